@@ -1,0 +1,11 @@
+//! The units of the BRP. Each module has a unit with its `Input` and `Output`.
+
+pub mod degree_of_kinship;
+pub mod is_above_age;
+
+use bptl_core::AnyUnit;
+
+/// All `brp.*` units.
+pub fn units() -> Vec<AnyUnit> {
+    vec![degree_of_kinship::DegreeOfKinship.into(), is_above_age::IsAboveAge.into()]
+}

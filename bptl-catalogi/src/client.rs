@@ -1,0 +1,196 @@
+use std::sync::Arc;
+
+use bptl_core::{Context, Date, Result, Rsin, Service, Url, did_you_mean};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    CATALOGI,
+    model::{Catalogus, Eigenschap, Resultaattype, Roltype, Statustype, Zaaktype},
+    not_in_catalogue, version_valid_on,
+};
+
+/// The most names that an error lists.
+const MAX_LISTED: usize = 12;
+
+/// A type that belongs to one version of a zaaktype.
+pub trait Part: DeserializeOwned + Clone + Send + Sync + 'static {
+    /// The path of its list.
+    const COLLECTION: &'static str;
+    /// What one is called.
+    const KIND: &'static str;
+
+    /// The name by which a model asks for it.
+    fn name(&self) -> String;
+}
+
+macro_rules! part {
+    ($type:ty, $collection:literal, $kind:literal, $name:ident) => {
+        impl Part for $type {
+            const COLLECTION: &'static str = $collection;
+            const KIND: &'static str = $kind;
+
+            fn name(&self) -> String {
+                self.$name.to_string()
+            }
+        }
+    };
+}
+part!(Statustype, "statustypen", "statustype", volgnummer);
+part!(Roltype, "roltypen", "roltype", omschrijving);
+part!(Resultaattype, "resultaattypen", "resultaattype", omschrijving);
+part!(Eigenschap, "eigenschappen", "eigenschap", naam);
+
+/// A task's client for the Catalogi API.
+#[derive(Debug, Clone)]
+pub struct Catalogi(Service);
+
+impl Catalogi {
+    /// The client of a unit that needs [`CATALOGI`].
+    pub fn of(cx: &Context) -> Result<Self> {
+        cx.service(CATALOGI).map(Self)
+    }
+
+    /// The untyped client, for calls that this one lacks.
+    pub fn service(&self) -> &Service {
+        &self.0
+    }
+
+    /// The catalogue with this domein and RSIN.
+    pub async fn catalogus(&self, domein: &str, rsin: &Rsin) -> Result<Catalogus> {
+        let load = || self.0.get("catalogussen").query("domein", domein).query("rsin", rsin).list();
+        let pick = |found: &Vec<Catalogus>| {
+            let wanted = found.iter().find(|it| it.domein == domein && it.rsin == rsin.to_string());
+            wanted.cloned().ok_or_else(|| {
+                not_in_catalogue(format!(
+                    "no catalogus has the domein `{domein}` and the given RSIN"
+                ))
+            })
+        };
+        self.0.pick_cached(&format!("{rsin} {domein}"), load, pick).await
+    }
+
+    /// The version of a zaaktype at this URL.
+    pub async fn zaaktype(&self, url: &Url) -> Result<Zaaktype> {
+        let (service, url) = (self.0.at(url)?, self.0.canonical(url, "zaaktypen")?);
+        let zaaktype = service.cached::<Zaaktype>(url.as_str(), service.get(&url).json()).await?;
+        if zaaktype.concept {
+            service.uncache::<Zaaktype>(url.as_str()).await;
+        }
+        Ok(Arc::unwrap_or_clone(zaaktype))
+    }
+
+    /// The version of a zaaktype that is valid on `day`.
+    pub async fn zaaktype_on(
+        &self,
+        catalogus: &Url,
+        identificatie: &str,
+        day: Date,
+    ) -> Result<Zaaktype> {
+        let pick = |versions: &Vec<Zaaktype>| match versions.is_empty() {
+            true => Err(not_in_catalogue(format!(
+                "no published zaaktype `{identificatie}` is in {catalogus}"
+            ))),
+            false => version_valid_on(versions, day).cloned(),
+        };
+        let load = || self.versions(catalogus, identificatie);
+        self.0.at(catalogus)?.pick_cached(&format!("{catalogus} {identificatie}"), load, pick).await
+    }
+
+    /// All published versions of a zaaktype, as the server has them now.
+    pub async fn versions(&self, catalogus: &Url, identificatie: &str) -> Result<Vec<Zaaktype>> {
+        let service = self.0.at(catalogus)?;
+        let request = service
+            .get("zaaktypen")
+            .query("catalogus", catalogus)
+            .query("identificatie", identificatie);
+        request
+            .list_where(|it: &Zaaktype| {
+                it.identificatie == identificatie && it.catalogus == *catalogus
+            })
+            .await
+    }
+
+    /// Picks from the parts of a zaaktype. If `pick` fails on a cached list, it gets a fresh one.
+    pub async fn pick<P: Part, T>(
+        &self,
+        zaaktype: &Url,
+        pick: impl Fn(&[P]) -> Result<T>,
+    ) -> Result<T> {
+        let service = self.0.at(zaaktype)?;
+        let load = || service.get(P::COLLECTION).query("zaaktype", zaaktype).list::<P>();
+        service.pick_cached(zaaktype.as_str(), load, |parts| pick(parts)).await
+    }
+
+    /// The one part that `matches`. `wanted` names it in the error.
+    pub async fn find<P: Part>(
+        &self,
+        zaaktype: &Url,
+        wanted: &str,
+        matches: impl Fn(&P) -> bool,
+    ) -> Result<P> {
+        self.pick(zaaktype, |parts: &[P]| {
+            let mut found = parts.iter().filter(|part| matches(part));
+            let problem = match (found.next(), found.next()) {
+                (Some(only), None) => return Ok(only.clone()),
+                (Some(_), Some(_)) => format!("more than one {} `{wanted}`", P::KIND),
+                (None, _) => format!("no {} `{wanted}`{}", P::KIND, alternatives(wanted, parts)),
+            };
+            Err(not_in_catalogue(format!("the zaaktype {zaaktype} has {problem}")))
+        })
+        .await
+    }
+
+    /// The statustype with this volgnummer.
+    pub async fn statustype(&self, zaaktype: &Url, volgnummer: u32) -> Result<Statustype> {
+        self.find(zaaktype, &volgnummer.to_string(), |it: &Statustype| it.volgnummer == volgnummer)
+            .await
+    }
+
+    /// The statustype with the lowest volgnummer.
+    pub async fn first_statustype(&self, zaaktype: &Url) -> Result<Statustype> {
+        self.pick(zaaktype, |all: &[Statustype]| {
+            let first = all.iter().filter(|it| !it.is_eindstatus).min_by_key(|it| it.volgnummer);
+            first.cloned().ok_or_else(|| {
+                not_in_catalogue(format!(
+                    "the zaaktype {zaaktype} has no statustype before its eindstatus"
+                ))
+            })
+        })
+        .await
+    }
+
+    /// The statustype that closes a zaak.
+    pub async fn end_statustype(&self, zaaktype: &Url) -> Result<Statustype> {
+        self.find(zaaktype, "isEindstatus", |it: &Statustype| it.is_eindstatus).await
+    }
+
+    /// The roltype with exactly this omschrijving.
+    pub async fn roltype(&self, zaaktype: &Url, omschrijving: &str) -> Result<Roltype> {
+        self.find(zaaktype, omschrijving, |it: &Roltype| it.omschrijving == omschrijving.trim())
+            .await
+    }
+
+    /// The resultaattype with this omschrijving, in any case.
+    pub async fn resultaattype(&self, zaaktype: &Url, omschrijving: &str) -> Result<Resultaattype> {
+        let wanted = omschrijving.trim().to_lowercase();
+        self.find(zaaktype, omschrijving, |it: &Resultaattype| {
+            it.omschrijving.to_lowercase() == wanted
+        })
+        .await
+    }
+
+    /// The eigenschap with exactly this naam.
+    pub async fn eigenschap(&self, zaaktype: &Url, naam: &str) -> Result<Eigenschap> {
+        self.find(zaaktype, naam, |it: &Eigenschap| it.naam == naam.trim()).await
+    }
+}
+
+fn alternatives<P: Part>(wanted: &str, parts: &[P]) -> String {
+    let mut names: Vec<_> = parts.iter().map(Part::name).collect();
+    names.sort();
+    let hint = if wanted.len() > 2 { did_you_mean(wanted, &names) } else { String::new() };
+    match names.len() {
+        1..=MAX_LISTED if hint.is_empty() => format!("; it has {}", names.join(", ")),
+        _ => hint,
+    }
+}

@@ -1,0 +1,70 @@
+use serde_json::{Map, Value};
+
+use super::{Binder, MAX_PROBLEMS, is_empty};
+use crate::{
+    did_you_mean,
+    schema::{self, Field, IGNORE_TEXT},
+    suggest::nearest,
+};
+
+impl<'a> Binder<'a> {
+    pub(super) fn object(&mut self, schema: &'a Value, given: &mut Map<String, Value>) {
+        for field in schema::own_fields(schema) {
+            self.inside(format_args!(".{}", field.name), |binder| binder.field(field, given));
+        }
+        // Only now: the other variable may have been JSON in text, or blank.
+        for field in schema::own_fields(schema) {
+            self.inside(format_args!(".{}", field.name), |binder| binder.presence(field, given));
+        }
+        let Some(others) = schema.get("additionalProperties") else { return };
+        for (name, value) in given {
+            if schema["properties"].get(name).is_some() || self.problems.len() > MAX_PROBLEMS {
+                continue;
+            }
+            self.inside(format_args!(".{name}"), |binder| {
+                if others != false {
+                    return binder.value(others, value);
+                }
+                let hint = did_you_mean(name, schema::own_fields(schema).map(|field| field.name));
+                binder.problem(format_args!("is not a known field{hint}"));
+            });
+        }
+    }
+
+    fn field(&mut self, field: Field<'a>, given: &mut Map<String, Value>) {
+        let under_each_name: Vec<_> = field.names().filter_map(|name| given.remove(name)).collect();
+        let Some(mut value) = under_each_name.into_iter().next() else { return };
+        let is_plain_text = value.as_str().is_some_and(|text| !text.trim_start().starts_with('{'));
+        if is_plain_text && field.schema[IGNORE_TEXT] == true {
+            return;
+        }
+        // A model has no way to leave an input out, so an empty one gets the default too.
+        let is_blank = value.is_null() || value == "" && !super::scalar::is_free_text(field.schema);
+        if is_blank && !field.required && !schema::allows_null(field.schema) {
+            return;
+        }
+        self.value(field.schema, &mut value);
+        given.insert(field.name.to_owned(), value);
+    }
+
+    fn presence(&mut self, field: Field<'a>, given: &Map<String, Value>) {
+        let has_value = |path: &str| {
+            let mut steps = path.split('.');
+            let first = steps.next().and_then(|name| given.get(name));
+            first.and_then(|first| steps.try_fold(first, Value::get)).is_some_and(|v| !is_empty(v))
+        };
+        let condition = match field.required_without().next() {
+            None if field.required && !given.contains_key(field.name) => String::new(),
+            Some(other) if !has_value(field.name) && !field.required_without().any(has_value) => {
+                format!(", unless `{other}` is given")
+            }
+            _ => return,
+        };
+        let outside = if self.depth == 1 { self.others } else { &[] };
+        let near =
+            nearest(field.name, given.keys().chain(outside).filter(|name| *name != field.name));
+        let hint = near.map(|near| format!(" (is `{near}` a misspelling?)")).unwrap_or_default();
+        let expected = schema::describe(field.schema);
+        self.problem(format_args!("is missing: expected {expected}{condition}{hint}"));
+    }
+}

@@ -1,0 +1,143 @@
+use std::{
+    any::{TypeId, type_name},
+    collections::{HashMap, HashSet},
+    fmt,
+    sync::{Arc, Mutex},
+};
+
+use crate::{
+    Api, Date, Error, Key, Result, Service, Spec, Timestamp, Topic, WorkUnit, code,
+    executor::{Inner, State},
+    once::{Held, Writes},
+    service::Purpose,
+    spec::Shared,
+};
+
+/// A unit's view of its task: services, the clock, state, and the tools for writing once.
+///
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) run: Arc<Run>,
+    /// The unit that is running, which in a nested call is not the topic's.
+    pub(crate) spec: Arc<Spec>,
+    pub(crate) key: Key,
+    pub(crate) held: Option<Arc<Held>>,
+    pub(crate) despite_stop: bool,
+}
+
+/// What all the contexts of one attempt share.
+pub(crate) struct Run {
+    pub executor: Arc<Inner>,
+    pub topic: Arc<Topic>,
+    pub task_id: String,
+    pub process_instance: String,
+    pub created_at: Option<Timestamp>,
+    pub purpose: Purpose,
+    pub writes: Writes,
+    pub steps: Mutex<HashSet<Key>>,
+    pub state: Mutex<HashMap<TypeId, Shared>>,
+}
+
+impl Context {
+    /// The client for an API that the unit [needs](Spec::needs).
+    pub fn service(&self, api: Api) -> Result<Service> {
+        let spec = self.run.topic.unit().spec();
+        if !spec.apis.contains(&api) {
+            let message =
+                format!("{} calls `{}`, which its spec does not need", spec.name, api.name());
+            return Err(Error::permanent(code::UNIT_FAULT, message));
+        }
+        let chosen = self.run.executor.services.choose(&api, &self.run.topic.config().services)?;
+        Ok(Service::new(self.clone(), api, chosen.clone()))
+    }
+
+    /// The current instant.
+    pub fn now(&self) -> Timestamp {
+        Timestamp(self.run.executor.clock.now())
+    }
+
+    /// The date in Amsterdam.
+    pub fn today(&self) -> Date {
+        self.now().date()
+    }
+
+    /// The key of this work. Derive a marker from it with [`Key::step`].
+    pub fn key(&self) -> Key {
+        self.key
+    }
+
+    /// When this work was first asked for, by the engine's clock, if the host knows.
+    pub fn created_at(&self) -> Option<Timestamp> {
+        self.run.created_at
+    }
+
+    /// The engine's id for the task.
+    pub fn task_id(&self) -> &str {
+        &self.run.task_id
+    }
+
+    /// The engine's id for the process instance; empty when there is none.
+    pub fn process_instance(&self) -> &str {
+        &self.run.process_instance
+    }
+
+    /// The unit's [settings](Spec::settings).
+    pub fn settings<S: Send + Sync + 'static>(&self) -> Result<Arc<S>> {
+        let Spec { name, read_settings, .. } = &*self.spec;
+        let configured = self.run.executor.settings.get(name).cloned();
+        let defaults = || read_settings.and_then(|read| read(serde_json::json!({})).ok());
+        configured.or_else(defaults).and_then(|settings| settings.downcast().ok()).ok_or_else(
+            || Error::configuration(format!("{name} has no settings of type {}", type_name::<S>())),
+        )
+    }
+
+    /// A value given to [`ExecutorBuilder::state`](crate::ExecutorBuilder::state), or this task's
+    /// own from [`task_state`](crate::ExecutorBuilder::task_state).
+    pub fn state<T: Send + Sync + 'static>(&self) -> Result<Arc<T>> {
+        let id = TypeId::of::<T>();
+        let made = || self.run.state.lock().expect("no holder panics");
+        let state = match self.run.executor.state.get(&id) {
+            Some(State::Shared(state)) => state.clone(),
+            Some(State::PerTask(make)) => {
+                // Not locked while it is made: `make` may ask for other state.
+                let earlier = made().get(&id).cloned();
+                let state = earlier.map_or_else(|| make(self), Ok)?;
+                made().entry(id).or_insert(state).clone()
+            }
+            None => {
+                let message = format!("the executor has no state of type {}", type_name::<T>());
+                return Err(Error::configuration(message));
+            }
+        };
+        Ok(state.downcast().expect("state is stored under its own type"))
+    }
+
+    /// Runs another unit as the step `name` of this one. Declare it with [`Spec::calls`].
+    pub async fn call<U: WorkUnit>(
+        &self,
+        name: &str,
+        unit: &U,
+        input: U::Input,
+    ) -> Result<U::Output> {
+        let inner = Self { key: self.claim(name)?, spec: Arc::new(unit.spec()), ..self.clone() };
+        self.run.executor.check_journal(&inner.spec)?;
+        unit.perform(&inner, input).await
+    }
+
+    /// The key of a step. Two steps with one name would take each other's work for their own.
+    pub(crate) fn claim(&self, name: &str) -> Result<Key> {
+        let key = self.key.step(name);
+        if !self.run.steps.lock().expect("no holder panics").insert(key) {
+            let message = format!("{} has two steps named `{name}`", self.spec.name);
+            return Err(Error::permanent(code::UNIT_FAULT, message));
+        }
+        Ok(key)
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("unit", &self.spec.name).finish_non_exhaustive()
+    }
+}

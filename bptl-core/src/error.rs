@@ -1,0 +1,242 @@
+use std::{borrow::Cow, fmt, time::Duration};
+
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+
+use crate::{Url, Variables, redact};
+
+/// The result of a unit, and of everything that a unit calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The error codes that any unit can give.
+pub mod code {
+    /// A variable is missing or has the wrong form.
+    pub const INVALID_INPUT: &str = "invalid-input";
+    /// The configuration is wrong or incomplete.
+    pub const CONFIGURATION: &str = "configuration";
+    /// No topic or unit has the task's name.
+    pub const UNKNOWN_TOPIC: &str = "unknown-topic";
+    /// `bptlAppId` names no application with credentials for a service that the unit needs.
+    pub const UNKNOWN_APPLICATION: &str = "unknown-application";
+    /// A URL lies outside the configured services.
+    pub const FOREIGN_URL: &str = "foreign-url";
+    /// The API refused the request.
+    pub const REJECTED: &str = "rejected";
+    /// The API refused the credentials.
+    pub const FORBIDDEN: &str = "forbidden";
+    /// The API says that the resource does not exist.
+    pub const NOT_FOUND: &str = "not-found";
+    /// The service cannot be reached, is overloaded or failed.
+    pub const UNAVAILABLE: &str = "unavailable";
+    /// A gateway, and not the API behind it, gave the error.
+    pub const GATEWAY: &str = "gateway";
+    /// The answer is not what the API promises, or is past a limit.
+    pub const BAD_RESPONSE: &str = "bad-response";
+    /// A record exists that contradicts the task.
+    pub const CONFLICT: &str = "conflict";
+    /// A record that should exist once exists twice.
+    pub const DUPLICATE: &str = "duplicate";
+    /// A step that cannot be looked up may or may not have happened.
+    pub const IN_DOUBT: &str = "in-doubt";
+    /// The task ran past its time-out.
+    pub const TIMEOUT: &str = "timeout";
+    /// The task's lease is too short for another write.
+    pub const LEASE: &str = "lease";
+    /// The host asked the task to stop.
+    pub const STOPPED: &str = "stopped";
+    /// A dry run reached its first write.
+    pub const DRY_RUN: &str = "dry-run";
+    /// The unit panicked or broke its own contract.
+    pub const UNIT_FAULT: &str = "unit-fault";
+}
+
+/// What a host should do about an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ErrorKind {
+    /// Trying again later may help.
+    Transient,
+    /// Somebody must look: an incident.
+    Permanent,
+    /// An outcome that the process model handles: a BPMN error.
+    Business,
+}
+
+/// One entry of a server's `invalidParams`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InvalidParam {
+    /// The field, as a dotted path.
+    pub name: String,
+    /// The server's code, such as `indicatiegebruiksrecht-unset`.
+    pub code: String,
+    /// The server's explanation.
+    pub reason: String,
+}
+
+/// A failure, with a stable code and a message for an operator.
+///
+/// Whatever looks like a BSN is masked when the error is made, so it is safe to log.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    code: Cow<'static, str>,
+    message: String,
+    invalid_params: Vec<InvalidParam>,
+    variables: Variables,
+    status: Option<StatusCode>,
+    retry_after: Option<Duration>,
+    without_effect: bool,
+}
+
+impl Error {
+    fn new(kind: ErrorKind, code: Cow<'static, str>, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            kind,
+            code,
+            message: redact(&message.to_string()).into_owned(),
+            invalid_params: Vec::new(),
+            variables: Variables::new(),
+            status: None,
+            retry_after: None,
+            without_effect: false,
+        }))
+    }
+
+    /// A failure that may pass. The task is retried, with back-off.
+    pub fn transient(code: impl Into<Cow<'static, str>>, message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Transient, code.into(), message)
+    }
+
+    /// A failure that will not pass by itself. The task becomes an incident.
+    pub fn permanent(code: impl Into<Cow<'static, str>>, message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Permanent, code.into(), message)
+    }
+
+    /// An outcome for the process model to catch. The task ends in a BPMN error with this code.
+    pub fn business(code: impl Into<Cow<'static, str>>, message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Business, code.into(), message)
+    }
+
+    /// A permanent [`code::INVALID_INPUT`].
+    pub fn invalid_input(message: impl fmt::Display) -> Self {
+        Self::permanent(code::INVALID_INPUT, message)
+    }
+
+    /// A permanent [`code::CONFIGURATION`].
+    pub fn configuration(message: impl fmt::Display) -> Self {
+        Self::permanent(code::CONFIGURATION, message)
+    }
+
+    /// A permanent [`code::BAD_RESPONSE`].
+    pub fn bad_response(message: impl fmt::Display) -> Self {
+        Self::permanent(code::BAD_RESPONSE, message)
+    }
+
+    /// A permanent [`code::CONFLICT`] with the record at `url`.
+    pub fn conflict(url: &Url, message: impl fmt::Display) -> Self {
+        Self::permanent(code::CONFLICT, format_args!("{message}: {url}"))
+    }
+
+    /// Adds the variables that go with a BPMN error.
+    pub fn with_variables(mut self, variables: Variables) -> Self {
+        self.0.variables = variables;
+        self
+    }
+
+    /// Asks that the next attempt wait at least this long.
+    pub fn with_retry_after(mut self, delay: Duration) -> Self {
+        self.0.retry_after = Some(delay);
+        self
+    }
+
+    /// States that the failed step certainly changed nothing, so that it is safe to repeat.
+    pub fn without_effect(mut self) -> Self {
+        self.0.without_effect = true;
+        self
+    }
+
+    /// Puts what was being done in front of the message.
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
+        self.0.message = format!("{}: {}", redact(&doing.to_string()), self.0.message);
+        self
+    }
+
+    pub(crate) fn with_answer(mut self, status: StatusCode, params: Vec<InvalidParam>) -> Self {
+        self.0.status = Some(status);
+        self.0.invalid_params = params;
+        self
+    }
+
+    /// Transient, permanent or business.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether trying again may help.
+    pub fn is_transient(&self) -> bool {
+        self.0.kind == ErrorKind::Transient
+    }
+
+    /// The stable code: one of [`code`], or one that the unit declares.
+    pub fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    /// This error's own code, and then those of the server's `invalidParams`.
+    pub fn codes(&self) -> impl Iterator<Item = &str> {
+        let from_server = self.0.invalid_params.iter().map(|param| param.code.as_str());
+        std::iter::once(self.code()).chain(from_server)
+    }
+
+    /// Whether `code` is among [`codes`](Self::codes).
+    pub fn has_code(&self, code: &str) -> bool {
+        self.codes().any(|own| own == code)
+    }
+
+    /// What the server said about each field.
+    pub fn invalid_params(&self) -> &[InvalidParam] {
+        &self.0.invalid_params
+    }
+
+    /// The variables of a business error.
+    pub fn variables(&self) -> &Variables {
+        &self.0.variables
+    }
+
+    /// The HTTP status of the answer, if there was one.
+    pub fn status(&self) -> Option<StatusCode> {
+        self.0.status
+    }
+
+    /// How long the server asked us to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    /// Whether the failed step certainly changed nothing.
+    pub fn is_without_effect(&self) -> bool {
+        self.0.without_effect
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        for InvalidParam { name, code, reason } in &self.0.invalid_params {
+            write!(f, "; {name} ({code}): {reason}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} [{}] {self}", self.0.kind, self.0.code)
+    }
+}
+
+impl std::error::Error for Error {}

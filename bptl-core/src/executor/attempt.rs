@@ -1,0 +1,137 @@
+//! One attempt at a task: its context, and the watch over time-outs, panics and writes in flight.
+
+use std::{any::Any, panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use serde_json::Value;
+
+use super::Inner;
+use crate::{
+    Context, Error, Key, Outcome, Result, Task, Topic, Variables, Verdict, code, context::Run,
+    once::Writes, service::Purpose, topic::pick,
+};
+
+/// After a late write has ended, the unit gets this long to store its result or clean up.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Attempt {
+    /// The task's variables, after the topic's mappings.
+    pub variables: Variables,
+    cx: Context,
+    timeout: Duration,
+    /// What is wrong with the task beside its input. A skipped task needs none of it.
+    problems: Vec<Error>,
+}
+
+impl Attempt {
+    pub fn new(executor: &Arc<Inner>, topic: &Arc<Topic>, task: &mut Task) -> Self {
+        let (config, spec) = (topic.config(), topic.unit().shared_spec());
+        let mut problems = Vec::from_iter(executor.check_journal(&spec).err());
+        let (key, created_at) = match task.options.key.as_ref().or(config.key.as_ref()) {
+            // An earlier task may have had the same value, so this one's age says nothing.
+            Some(variable) => (key_from(variable, topic, task), None),
+            None if task.id.trim().is_empty() && spec.is_writing() => {
+                (Err(Error::invalid_input("the task has no id to tell it from other work")), None)
+            }
+            None => (Ok(task.key()), task.created_at),
+        };
+        let key = key.map_err(|error| problems.push(error)).unwrap_or_else(|()| task.key());
+        let variables = topic.map_inputs(std::mem::take(&mut task.variables));
+        let purpose = Purpose::read(&variables, &spec.apis, &config.services, &executor.services);
+        let run = Run {
+            executor: executor.clone(),
+            topic: topic.clone(),
+            writes: Writes::of(task),
+            task_id: std::mem::take(&mut task.id),
+            process_instance: std::mem::take(&mut task.process_instance),
+            created_at,
+            purpose: purpose.map_err(|error| problems.push(error)).unwrap_or_default(),
+            steps: Default::default(),
+            state: Default::default(),
+        };
+        let cx = Context { run: Arc::new(run), spec, key, held: None, despite_stop: false };
+        Self { variables, cx, timeout: task.options.timeout.unwrap_or(config.timeout), problems }
+    }
+
+    /// One error that names every problem.
+    pub fn with_other_problems(&mut self, first: Error) -> Error {
+        if self.problems.is_empty() {
+            return first;
+        }
+        let all: Vec<_> =
+            [&first].into_iter().chain(&self.problems).map(Error::to_string).collect();
+        Error::permanent(first.code().to_owned(), all.join("; "))
+    }
+
+    pub async fn run<T, Done>(&mut self, work: impl FnOnce(Context) -> Done) -> Result<T>
+    where
+        Done: Future<Output = Result<T>>,
+    {
+        if let Some(problem) = self.problems.pop() {
+            return Err(self.with_other_problems(problem));
+        }
+        let (cx, writes) = (&self.cx, &self.cx.run.writes);
+        let alone = async {
+            let cx = if cx.spec.is_writing() { cx.lock_key(cx.key).await? } else { cx.clone() };
+            work(cx).await
+        };
+        let out_of_time = async {
+            tokio::time::sleep(self.timeout).await;
+            // Bounded, since a remembered step may hang; sent requests are awaited below in any case.
+            let longest = cx.run.executor.services.longest_write() * 2 + GRACE;
+            let _ = tokio::time::timeout(longest, wind_down(writes)).await;
+        };
+        let result = {
+            let guarded = pin!(AssertUnwindSafe(alone).catch_unwind());
+            tokio::select! {
+                biased;
+                result = guarded => result.unwrap_or_else(|panic| Err(panicked(&*panic))),
+                () = out_of_time => {
+                    let message = format!("the task took longer than {:?}", self.timeout);
+                    Err(Error::transient(code::TIMEOUT, message))
+                }
+            }
+        };
+        writes.finish().await;
+        result
+    }
+
+    pub fn outcome(self, verdict: Verdict) -> Outcome {
+        let writes = &self.cx.run.writes;
+        Outcome {
+            verdict,
+            effects: writes.take_effects(),
+            may_have_written: writes.may_have_written(),
+        }
+    }
+}
+
+async fn wind_down(writes: &Writes) {
+    loop {
+        let was_busy = writes.is_busy();
+        writes.finish().await;
+        if !was_busy {
+            return;
+        }
+        tokio::time::sleep(GRACE).await;
+    }
+}
+
+fn key_from(variable: &str, topic: &Topic, task: &Task) -> Result<Key> {
+    let value = match pick(&task.variables, variable) {
+        Some(Value::String(text)) if !text.trim().is_empty() => text.trim().to_owned(),
+        Some(Value::Number(number)) => number.to_string(),
+        _ => {
+            let message =
+                format!("`{variable}` identifies the work, so it must be text or a number");
+            return Err(Error::invalid_input(message));
+        }
+    };
+    Ok(Key::of(&["variable", &task.namespace, topic.name(), &value].map(str::as_bytes)))
+}
+
+fn panicked(panic: &(dyn Any + Send)) -> Error {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let message = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    Error::permanent(code::UNIT_FAULT, format!("the unit panicked: {message}"))
+}

@@ -1,0 +1,194 @@
+use std::{
+    any::TypeId,
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use super::{Executor, Inner, State, find_unit};
+use crate::{
+    AnyUnit, Clock, Config, Context, Error, Journal, Locks, MemoryJournal, Result, SystemClock,
+    Topic, TopicConfig, Variables, did_you_mean,
+    service::{GatewayKind, Services, Transport},
+    spec::Shared,
+};
+
+/// Collects the units and parts of an [`Executor`].
+#[must_use]
+pub struct ExecutorBuilder {
+    config: Config,
+    units: Vec<AnyUnit>,
+    gateways: Vec<GatewayKind>,
+    transport: Option<Arc<dyn Transport>>,
+    clock: Arc<dyn Clock>,
+    journal: Option<Arc<dyn Journal>>,
+    locks: Option<Arc<dyn Locks>>,
+    state: HashMap<TypeId, State>,
+}
+
+impl ExecutorBuilder {
+    pub(super) fn new(config: Config) -> Self {
+        Self {
+            config,
+            units: Vec::new(),
+            gateways: Vec::new(),
+            transport: None,
+            clock: Arc::new(SystemClock),
+            journal: None,
+            locks: None,
+            state: HashMap::new(),
+        }
+    }
+
+    /// Registers a unit.
+    pub fn unit(self, unit: impl Into<AnyUnit>) -> Self {
+        self.units([unit.into()])
+    }
+
+    /// Registers several units.
+    pub fn units(mut self, units: impl IntoIterator<Item = AnyUnit>) -> Self {
+        self.units.extend(units);
+        self
+    }
+
+    /// Adds a topic to those of the configuration.
+    pub fn topic(mut self, name: impl Into<String>, topic: TopicConfig) -> Self {
+        self.config.topics.insert(name.into(), topic);
+        self
+    }
+
+    /// Adds kinds of gateway that a service's `gateway.type` may name.
+    pub fn gateways(mut self, kinds: impl IntoIterator<Item = GatewayKind>) -> Self {
+        self.gateways.extend(kinds);
+        self
+    }
+
+    /// Sends every request through `transport`, in place of HTTP.
+    pub fn transport(self, transport: impl Transport) -> Self {
+        Self { transport: Some(Arc::new(transport)), ..self }
+    }
+
+    /// Takes the time from `clock`.
+    pub fn clock(self, clock: impl Clock) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// Keeps remembered steps in `journal`. Without one they are kept in memory, and units that
+    /// [need a journal](crate::Spec::needs_journal) refuse to run.
+    pub fn journal(self, journal: impl Journal) -> Self {
+        Self { journal: Some(Arc::new(journal)), ..self }
+    }
+
+    /// Shares locks with other processes.
+    pub fn locks(self, locks: impl Locks) -> Self {
+        Self { locks: Some(Arc::new(locks)), ..self }
+    }
+
+    /// Gives all tasks one value, for [`Context::state`].
+    pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.state.insert(TypeId::of::<T>(), State::Shared(Arc::new(value)));
+        self
+    }
+
+    /// Gives each task a value of its own, made when it first asks [`Context::state`].
+    pub fn task_state<T: Send + Sync + 'static>(
+        mut self,
+        make: impl Fn(&Context) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        let make = move |cx: &Context| Ok(Arc::new(make(cx)?) as Shared);
+        self.state.insert(TypeId::of::<T>(), State::PerTask(Box::new(make)));
+        self
+    }
+
+    /// Checks the configuration against the units. One error names every problem.
+    pub fn build(self) -> Result<Executor> {
+        let services = Services::new(&self.config, &self.gateways, self.transport)?;
+        let mut problems = Vec::new();
+        let units = name_units(self.units, &services, &mut problems);
+        let mut inner = Inner {
+            topics: BTreeMap::new(),
+            settings: read_settings(&self.config, &units, &mut problems),
+            units,
+            services,
+            state: self.state,
+            clock: self.clock,
+            journal_was_chosen: self.journal.is_some(),
+            journal: self.journal.unwrap_or_else(|| Arc::new(MemoryJournal::default())),
+            process_locks: Default::default(),
+            shared_locks: self.locks,
+        };
+        for (name, config) in self.config.topics {
+            match bind_topic(&inner, &name, config) {
+                Ok(topic) => drop(inner.topics.insert(name, Arc::new(topic))),
+                Err(found) => {
+                    problems.extend(found.iter().map(|one| format!("topics.{name}: {one}")))
+                }
+            }
+        }
+        match problems.is_empty() {
+            true => Ok(Executor(Arc::new(inner))),
+            false => Err(Error::configuration(problems.join("; "))),
+        }
+    }
+}
+
+type Units = BTreeMap<String, Arc<Topic>>;
+
+fn name_units(units: Vec<AnyUnit>, services: &Services, problems: &mut Vec<String>) -> Units {
+    let mut named = Units::new();
+    for unit in units {
+        let spec = unit.shared_spec();
+        let topic = Arc::new(Topic::new(spec.name.clone(), TopicConfig::default(), unit, services));
+        for name in [&spec.name].into_iter().chain(&spec.aliases) {
+            if named.insert(name.clone(), topic.clone()).is_some() {
+                problems.push(format!("two units are named `{name}`"));
+            }
+        }
+    }
+    named
+}
+
+fn unknown_unit(name: &str, units: &Units) -> String {
+    format!("no unit is named `{name}`{}", did_you_mean(name, units.keys()))
+}
+
+fn read_settings(
+    config: &Config,
+    units: &Units,
+    problems: &mut Vec<String>,
+) -> HashMap<String, Shared> {
+    let mut settings = HashMap::new();
+    let defaults = Variables::new();
+    // A unit in a topic must be usable, also when it has no table of its own.
+    let used =
+        config.topics.iter().filter_map(|(name, topic)| find_unit(units, unit_of(name, topic)));
+    let used = used.filter(|unit| unit.unit().spec().read_settings.is_some());
+    let tables = config.units.iter().map(|(name, table)| (name.as_str(), table));
+    for (name, table) in tables.chain(used.map(|unit| (unit.name(), &defaults))) {
+        let Some(spec) = find_unit(units, name).map(|topic| topic.unit().spec()) else {
+            problems.push(format!("units: {}", unknown_unit(name, units)));
+            continue;
+        };
+        if settings.contains_key(&spec.name) {
+            continue;
+        }
+        let read = spec.read_settings.unwrap_or(|_| Err("this unit has no settings".to_owned()));
+        let read = read(table.clone().into());
+        let read = read.map_err(|problem| problems.push(format!("units.\"{name}\": {problem}")));
+        settings.insert(spec.name.clone(), read.unwrap_or_else(|()| Arc::new(())));
+    }
+    settings
+}
+
+fn unit_of<'a>(name: &'a str, topic: &'a TopicConfig) -> &'a str {
+    if topic.unit.is_empty() { name } else { &topic.unit }
+}
+
+fn bind_topic(inner: &Inner, name: &str, config: TopicConfig) -> Result<Topic, Vec<String>> {
+    let unit_name = unit_of(name, &config);
+    let unit = find_unit(&inner.units, unit_name);
+    let unit = unit.ok_or_else(|| vec![unknown_unit(unit_name, &inner.units)])?.unit().clone();
+    let topic = Topic::new(name.to_owned(), config, unit, &inner.services);
+    let mut problems = topic.problems(&inner.services);
+    problems.extend(inner.check_journal(topic.unit().spec()).err().map(|error| error.to_string()));
+    if problems.is_empty() { Ok(topic) } else { Err(problems) }
+}

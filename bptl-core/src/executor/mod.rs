@@ -1,0 +1,185 @@
+//! The one door through which every task goes.
+
+mod attempt;
+mod builder;
+mod verdict;
+
+use std::{
+    any::TypeId,
+    collections::{BTreeMap, HashMap},
+    fmt,
+    sync::Arc,
+};
+
+use tracing::Instrument;
+
+use self::attempt::Attempt;
+pub use self::builder::ExecutorBuilder;
+use crate::{
+    AnyUnit, Clock, Config, Context, Error, Journal, Locks, Outcome, Result, Spec, Task, Topic,
+    TopicConfig, Variables, Verdict, WorkUnit, bind::bind_variables, code, did_you_mean,
+    once::ProcessLocks, redact, service::Services, spec::Shared,
+};
+
+/// Runs tasks. It handles time-outs, panics, validation and tracing for every host.
+///
+/// Build one and clone it: clones share connections, caches and locks. It needs a tokio runtime.
+#[derive(Clone)]
+pub struct Executor(Arc<Inner>);
+
+pub(crate) struct Inner {
+    topics: BTreeMap<String, Arc<Topic>>,
+    /// Each unit as a topic without settings, under its name and its aliases.
+    units: BTreeMap<String, Arc<Topic>>,
+    pub services: Services,
+    pub settings: HashMap<String, Shared>,
+    pub state: HashMap<TypeId, State>,
+    pub clock: Arc<dyn Clock>,
+    pub journal: Arc<dyn Journal>,
+    journal_was_chosen: bool,
+    pub process_locks: ProcessLocks,
+    pub shared_locks: Option<Arc<dyn Locks>>,
+}
+
+type MakeState = Box<dyn Fn(&Context) -> Result<Shared> + Send + Sync>;
+
+pub(crate) enum State {
+    Shared(Shared),
+    PerTask(MakeState),
+}
+
+impl Executor {
+    /// Starts an executor without units.
+    pub fn builder(config: Config) -> ExecutorBuilder {
+        ExecutorBuilder::new(config)
+    }
+
+    /// Makes one attempt at a task, whose topic is a configured one or the name of a unit.
+    ///
+    /// It returns only when every write has been answered or has had time to settle.
+    pub async fn execute(&self, task: Task) -> Outcome {
+        let span = span_of(&task);
+        let attempt = async {
+            let outcome = match self.topic(&task.topic) {
+                Ok(topic) => self.attempt(topic, task).await,
+                Err(error) => Verdict::Incident(error).into(),
+            };
+            match outcome.error() {
+                None => tracing::debug!(effects = ?outcome.effects, "task completed"),
+                Some(error) => tracing::warn!(
+                    outcome = outcome.verdict.name(),
+                    code = error.code(),
+                    effects = ?outcome.effects,
+                    "{error}"
+                ),
+            }
+            outcome
+        };
+        attempt.instrument(span).await
+    }
+
+    async fn attempt(&self, topic: &Arc<Topic>, mut task: Task) -> Outcome {
+        let mut attempt = Attempt::new(&self.0, topic, &mut task);
+        let (mut input, mut others) = (Variables::new(), Vec::new());
+        for (name, value) in std::mem::take(&mut attempt.variables) {
+            match topic.reads(&name) {
+                true => drop(input.insert(name, value)),
+                false => others.push(name),
+            }
+        }
+        let unit = topic.unit();
+        let result = match bind_variables(unit.input_schema(), input, &others) {
+            Ok(Some(input)) => {
+                let output = attempt.run(|cx| async move { unit.perform(&cx, input).await }).await;
+                let config = topic.config();
+                let under =
+                    task.options.result_variable.as_ref().or(config.result_variable.as_ref());
+                output.map(|output| topic.map_outputs(output, under))
+            }
+            Ok(None) => Ok(Variables::new()),
+            Err(error) => Err(attempt.with_other_problems(error)),
+        };
+        attempt.outcome(verdict::decide(result, topic.config(), &task))
+    }
+
+    /// Makes one attempt with typed input and output. The unit need not be registered.
+    ///
+    /// The task gives the key, and its variables give the purpose and `bptlAppId`. Its topic is
+    /// only a name for logs.
+    pub async fn call<U: WorkUnit>(
+        &self,
+        unit: U,
+        mut task: Task,
+        input: U::Input,
+    ) -> Result<U::Output> {
+        let described = unit.spec().function(|_, (): ()| async { Ok(()) });
+        let topic =
+            Topic::new(task.topic.clone(), TopicConfig::default(), described, &self.0.services);
+        let span = span_of(&task);
+        let mut attempt = Attempt::new(&self.0, &Arc::new(topic), &mut task);
+        attempt.run(|cx| async move { unit.perform(&cx, input).await }).instrument(span).await
+    }
+
+    /// The topic with this name, or else the unit with this name or alias as a topic.
+    ///
+    /// A host whose callers may not run just any unit checks the name against [`topics`](Self::topics).
+    pub fn topic(&self, name: &str) -> Result<&Arc<Topic>> {
+        let Inner { topics, units, .. } = &*self.0;
+        topics.get(name).or_else(|| find_unit(units, name)).ok_or_else(|| {
+            let hint = did_you_mean(name, topics.keys().chain(units.keys()));
+            Error::permanent(
+                code::UNKNOWN_TOPIC,
+                format!("no topic or unit is named `{name}`{hint}"),
+            )
+        })
+    }
+
+    /// The configured topics, by name.
+    pub fn topics(&self) -> impl Iterator<Item = &Arc<Topic>> {
+        self.0.topics.values()
+    }
+
+    /// The registered units, by name.
+    pub fn units(&self) -> impl Iterator<Item = &AnyUnit> {
+        let own_names = self.0.units.iter().filter(|(name, topic)| *name == topic.name());
+        own_names.map(|(_, topic)| topic.unit())
+    }
+
+    /// The longest that one write can take, settling included. A lease must be longer.
+    pub fn longest_write(&self) -> std::time::Duration {
+        self.0.services.longest_write()
+    }
+}
+
+impl Inner {
+    pub fn check_journal(&self, spec: &Spec) -> Result<()> {
+        if spec.needs_journal && !self.journal_was_chosen {
+            return Err(Error::configuration(format!(
+                "{} would repeat a step after a crash: give the executor a durable store, or \
+                 choose the memory journal by name",
+                spec.name
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The original BPTL stores a unit as a dotted path that ends in its class name.
+fn find_unit<'a>(units: &'a BTreeMap<String, Arc<Topic>>, name: &str) -> Option<&'a Arc<Topic>> {
+    units.get(name).or_else(|| units.get(name.strip_prefix("bptl.")?.rsplit('.').next()?))
+}
+
+fn span_of(task: &Task) -> tracing::Span {
+    tracing::warn_span!(
+        "task",
+        topic = %redact(&task.topic),
+        task = %redact(&task.id),
+        process = %redact(&task.process_instance),
+    )
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor").field("topics", &self.0.topics.keys()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,44 @@
+use std::fmt;
+
+use sha2::{Digest, Sha256};
+
+/// Identifies a piece of work: the same on each delivery of a task, different for all other work.
+///
+/// It prints as 32 hexadecimal digits. Keys are stored on users' servers as markers, so the way
+/// that they are derived never changes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key(u128);
+
+impl Key {
+    pub(crate) fn of(parts: &[&[u8]]) -> Self {
+        let mut hash = Sha256::new();
+        for part in parts {
+            hash.update((part.len() as u64).to_be_bytes());
+            hash.update(part);
+        }
+        let digest: [u8; 32] = hash.finalize().into();
+        Self(u128::from_be_bytes(*digest.first_chunk().expect("32 bytes hold 16")))
+    }
+
+    /// The key of the step with this name.
+    pub fn step(self, name: &str) -> Self {
+        Self::of(&[b"step", &self.0.to_be_bytes(), name.as_bytes()])
+    }
+
+    /// The key as a number, to derive a shorter marker or a UUID from.
+    pub fn as_u128(self) -> u128 {
+        self.0
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Key({self})")
+    }
+}

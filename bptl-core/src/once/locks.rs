@@ -1,0 +1,90 @@
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use async_trait::async_trait;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::{Context, Key, Result};
+
+/// Holds a lock until it is dropped.
+pub type LockGuard = Box<dyn Send + Sync>;
+
+/// Locks that several processes share. Within one executor, locking needs none of this.
+#[async_trait]
+pub trait Locks: Send + Sync + 'static {
+    /// Waits for the lock. It must come free when its holder's process dies.
+    async fn acquire(&self, key: Key) -> Result<LockGuard>;
+}
+
+/// A lock that a context holds, with those of the contexts that it came from.
+pub(crate) struct Held {
+    key: Key,
+    _shared: Option<LockGuard>,
+    _local: Turn,
+    outer: Option<Arc<Held>>,
+}
+
+impl Context {
+    /// Waits until no other task holds the lock `name`, which is usually a zaak's URL.
+    ///
+    /// The context that comes back holds the lock until it, the clients made from it and their
+    /// writes are all gone. Locking the same name again through it does not wait.
+    pub async fn lock(&self, name: impl AsRef<str>) -> Result<Context> {
+        self.lock_key(Key::of(&[b"lock", name.as_ref().as_bytes()])).await
+    }
+
+    pub(crate) async fn lock_key(&self, key: Key) -> Result<Context> {
+        let mut held = std::iter::successors(self.held.as_ref(), |held| held.outer.as_ref());
+        if held.any(|held| held.key == key) {
+            return Ok(self.clone());
+        }
+        let executor = &self.run.executor;
+        let _local = executor.process_locks.acquire(key).await;
+        let _shared = match &executor.shared_locks {
+            Some(locks) => Some(locks.acquire(key).await?),
+            None => None,
+        };
+        let held = Held { key, _shared, _local, outer: self.held.clone() };
+        Ok(Context { held: Some(Arc::new(held)), ..self.clone() })
+    }
+}
+
+type Queue = Arc<tokio::sync::Mutex<()>>;
+
+/// A queue for each key that somebody holds or waits for, with the number of those.
+#[derive(Clone, Default)]
+pub(crate) struct ProcessLocks(Arc<Mutex<HashMap<Key, (Queue, usize)>>>);
+
+/// A place in a queue. Dropping the last one removes the queue, also when a wait is cancelled.
+struct Turn {
+    locks: ProcessLocks,
+    key: Key,
+    guard: Option<OwnedMutexGuard<()>>,
+}
+
+impl ProcessLocks {
+    async fn acquire(&self, key: Key) -> Turn {
+        let queue = {
+            let mut queues = self.0.lock().expect("no holder panics");
+            let (queue, users) = queues.entry(key).or_default();
+            *users += 1;
+            queue.clone()
+        };
+        let mut turn = Turn { locks: self.clone(), key, guard: None };
+        turn.guard = Some(queue.lock_owned().await);
+        turn
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.guard = None;
+        let mut queues = self.locks.0.lock().expect("no holder panics");
+        match queues.get_mut(&self.key) {
+            Some((_, users @ 2..)) => *users -= 1,
+            _ => drop(queues.remove(&self.key)),
+        }
+    }
+}

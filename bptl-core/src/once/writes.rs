@@ -1,0 +1,128 @@
+//! The gate that every write passes, and the account of those that did.
+
+use std::{
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
+};
+
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+use tracing::{Instrument, instrument::WithSubscriber};
+
+use crate::{CancellationToken, Change, Context, Effect, Error, Lease, Result, Task, Url, code};
+
+pub(crate) struct Writes {
+    lease: Option<Lease>,
+    stop: Option<CancellationToken>,
+    dry_run: bool,
+    in_flight: TaskTracker,
+    closed: AtomicBool,
+    sent: AtomicUsize,
+    possible: AtomicBool,
+    effects: Mutex<Vec<Effect>>,
+}
+
+impl Writes {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            lease: task.lease.clone(),
+            stop: task.stop.clone(),
+            dry_run: task.dry_run,
+            in_flight: TaskTracker::new(),
+            closed: AtomicBool::new(false),
+            sent: AtomicUsize::new(0),
+            possible: AtomicBool::new(false),
+            effects: Mutex::default(),
+        }
+    }
+
+    /// Runs a write as a task of its own, so that it ends and settles even if its caller is dropped.
+    pub async fn send<T: Send + 'static>(
+        &self,
+        write: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.sent.fetch_add(1, SeqCst);
+        let sent = self.in_flight.spawn(write.in_current_span().with_current_subscriber()).await;
+        sent.unwrap_or_else(|_| Err(Error::permanent(code::UNIT_FAULT, "the transport panicked")))
+    }
+
+    /// Counts a remembered step as a write in flight.
+    pub fn begin_step(&self) -> TaskTrackerToken {
+        self.in_flight.token()
+    }
+
+    pub fn sent(&self) -> usize {
+        self.sent.load(SeqCst)
+    }
+
+    pub fn note_possible_write(&self) {
+        self.possible.store(true, SeqCst);
+    }
+
+    pub fn may_have_written(&self) -> bool {
+        self.possible.load(SeqCst)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    /// Lets no new write start, and waits for those in flight.
+    pub async fn finish(&self) {
+        self.closed.store(true, SeqCst);
+        if self.is_busy() {
+            self.in_flight.close();
+            self.in_flight.wait().await;
+        }
+    }
+
+    pub fn take_effects(&self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects.lock().expect("no holder panics"))
+    }
+}
+
+impl Context {
+    /// Fails unless a write that may take `duration` can start now.
+    ///
+    /// The service client asks this itself. Call it before a write by other means.
+    pub fn may_write(&self, duration: Duration) -> Result<()> {
+        let (writes, spec) = (&self.run.writes, self.run.topic.unit().spec());
+        let is_stopped = writes.stop.as_ref().is_some_and(CancellationToken::is_cancelled);
+        let refusal = if !spec.is_writing() {
+            let message = format!("{} writes, which its spec does not declare", spec.name);
+            Error::permanent(code::UNIT_FAULT, message)
+        } else if writes.dry_run {
+            Error::permanent(code::DRY_RUN, "the dry run stopped before its first write")
+        } else if self.despite_stop {
+            return Ok(());
+        } else if is_stopped {
+            Error::transient(code::STOPPED, "the task was told to stop before this write")
+        } else if writes.closed.load(SeqCst) {
+            Error::transient(code::TIMEOUT, "the task ran out of time before this write")
+        } else if writes.lease.as_ref().is_some_and(|lease| lease.remaining() <= duration) {
+            let message = format!("the task's lease would not outlast a write of {duration:?}");
+            Error::transient(code::LEASE, message)
+        } else {
+            return Ok(());
+        };
+        Err(refusal.without_effect())
+    }
+
+    /// A context whose writes start even when the task must stop or its lease runs out. It is for
+    /// undoing this attempt's own work, such as giving back a lock.
+    pub fn for_cleanup(&self) -> Context {
+        Context { despite_stop: true, ..self.clone() }
+    }
+
+    /// Adds to the task's effects. The service client and [`ensure`](Self::ensure) do this for
+    /// each record that an answer names.
+    pub fn record(&self, change: Change, url: &Url) {
+        let effect = Effect { change, url: url.clone() };
+        let mut effects = self.run.writes.effects.lock().expect("no holder panics");
+        if effects.last() != Some(&effect) {
+            effects.push(effect);
+        }
+    }
+}

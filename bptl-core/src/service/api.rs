@@ -1,0 +1,40 @@
+/// A kind of API that a service can offer. Any crate may declare one.
+///
+/// ```
+/// const PARKEREN: bptl_core::Api = bptl_core::Api::new("parkeren");
+/// ```
+#[derive(Debug, Clone, Copy)]
+pub struct Api {
+    name: &'static str,
+    pub(super) headers: &'static [(&'static str, &'static str)],
+    pub(super) identified_by_url: bool,
+}
+
+impl Api {
+    /// An API that a service offers by having this name, or by saying `api = "NAME"`.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, headers: &[], identified_by_url: false }
+    }
+
+    /// Adds headers to every request. Write their names in lower case.
+    pub const fn with_headers(self, headers: &'static [(&'static str, &'static str)]) -> Self {
+        Self { headers, ..self }
+    }
+
+    /// Says that each resource names itself in a `url` field, as in the ZGW APIs. An answer whose
+    /// own URL lies outside the service's root is then an error.
+    pub const fn identified_by_url(self) -> Self {
+        Self { identified_by_url: true, ..self }
+    }
+
+    /// Its name in the configuration.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+}
+
+impl PartialEq for Api {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}

@@ -1,0 +1,191 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+use http::Method;
+use tokio::time::Instant;
+
+use super::{Answer, Api, Call, Request, Root, Target, endpoint::foreign, registry::Server};
+use crate::{Change, Context, Error, Result, Timestamp, Url, duration::back_off};
+
+/// A longer `Retry-After` is left to the engine, so that the task does not hold its slot.
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// A task's client for one service. Cheap to clone.
+#[derive(Clone)]
+pub struct Service {
+    pub(super) cx: Context,
+    pub(super) api: Api,
+    pub(super) server: Arc<Server>,
+}
+
+impl Service {
+    pub(crate) fn new(cx: Context, api: Api, server: Arc<Server>) -> Self {
+        Self { cx, api, server }
+    }
+
+    /// Starts a read.
+    pub fn get<'a>(&self, target: impl Into<Target<'a>>) -> Request {
+        self.request(Method::GET, target)
+    }
+
+    /// Starts a POST.
+    pub fn post<'a>(&self, target: impl Into<Target<'a>>) -> Request {
+        self.request(Method::POST, target)
+    }
+
+    /// Starts a PATCH.
+    pub fn patch<'a>(&self, target: impl Into<Target<'a>>) -> Request {
+        self.request(Method::PATCH, target)
+    }
+
+    /// Starts a request with any method. All but GET and HEAD count as writes.
+    pub fn request<'a>(&self, method: Method, target: impl Into<Target<'a>>) -> Request {
+        Request::new(match target.into() {
+            Target::Path(path) => Ok((self.clone(), Call::new(method, self.root().join(path)))),
+            Target::Url(url) => {
+                self.at(url).map(|service| (service, Call::new(method, url.clone())))
+            }
+        })
+    }
+
+    /// The context that this client works in.
+    pub fn context(&self) -> &Context {
+        &self.cx
+    }
+
+    /// The root of the API.
+    pub fn root(&self) -> &Root {
+        self.server.endpoint.root()
+    }
+
+    /// The service of this API that `url` lies under. A topic that chooses its service gets no other.
+    pub fn at(&self, url: &Url) -> Result<Self> {
+        let run = &self.cx.run;
+        let may_roam = !run.topic.config().services.contains_key(self.api.name());
+        let others = run.executor.services.offering(&self.api).filter(|_| may_roam);
+        // Of equal roots the last one wins, which is this service.
+        let holders =
+            others.chain([&self.server]).filter(|server| server.endpoint.root().holds(url));
+        let server = holders.max_by_key(|server| server.endpoint.root().url().as_str().len());
+        let server = server.ok_or_else(|| foreign(url, self.root()))?.clone();
+        Ok(Self { server, ..self.clone() })
+    }
+
+    /// Checks that `url` is `{root}{collection}/{uuid}`, and spells it as the server does: without
+    /// a query, a slash at the end or capitals. A filter on another spelling would match nothing.
+    pub fn canonical(&self, url: &Url, collection: &str) -> Result<Url> {
+        let service = self.at(url)?;
+        let root = service.root();
+        let relative = url.path().strip_prefix(root.url().path()).unwrap_or_default();
+        let id = relative.strip_prefix(collection).and_then(|rest| rest.strip_prefix('/'));
+        let id =
+            id.map(|id| id.trim_end_matches('/').to_ascii_lowercase()).filter(|id| is_uuid(id));
+        id.map(|id| root.join(&format!("{collection}/{id}"))).ok_or_else(|| {
+            Error::invalid_input(format!(
+                "expected a URL like {root}{collection}/<uuid>, not one ending in {relative}"
+            ))
+        })
+    }
+
+    /// The current instant, held back to what the server's clock has certainly reached. Use it for
+    /// a time that the server refuses when it lies in the future. It may be a second early.
+    pub fn now(&self) -> Timestamp {
+        let seen = *self.server.date.lock().expect("no holder panics");
+        let reached = seen.and_then(|(date, arrived)| date.checked_add(arrived.elapsed()).ok());
+        reached.map_or(self.cx.now(), |reached| self.cx.now().min(Timestamp(reached)))
+    }
+
+    async fn exchange(&self, call: &mut Call) -> Result<Answer> {
+        let purpose = &self.cx.run.purpose;
+        let credentials = self.server.credentials(purpose.application.as_deref());
+        for (name, value) in self.api.headers {
+            call.headers.entry(*name).or_insert(http::HeaderValue::from_static(value));
+        }
+        purpose.add_to(&mut call.headers, &self.server);
+        let credentials = credentials.map_err(Error::without_effect)?;
+        let answer =
+            Box::pin(self.server.endpoint.send_as(credentials, &purpose.user, call)).await?;
+        let date = answer.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
+        let date = date.and_then(|date| date.try_into().ok()).map(|date| (date, Instant::now()));
+        *self.server.date.lock().expect("no holder panics") = date;
+        Ok(answer)
+    }
+
+    pub(super) async fn read(&self, call: &mut Call) -> Result<Answer> {
+        let config = &self.server.endpoint.config;
+        for failures in 0..config.read_retries {
+            let error = match self.exchange(call).await {
+                Err(error) if error.is_transient() => error,
+                result => return result,
+            };
+            let asked = error.retry_after().unwrap_or_default();
+            if asked > LONGEST_PAUSE {
+                return Err(error);
+            }
+            tokio::time::sleep(
+                back_off(config.read_retry_delay, failures, LONGEST_PAUSE).max(asked),
+            )
+            .await;
+        }
+        self.exchange(call).await
+    }
+
+    /// Sends a write once. Without a definite answer it returns only after the settling time.
+    pub(super) async fn write(&self, mut call: Call, changed: Option<Url>) -> Result<Answer> {
+        let endpoint = &self.server.endpoint;
+        let settle = endpoint.config.settle;
+        let allowed = self.cx.may_write(call.timeout.unwrap_or(endpoint.config.timeout) + settle);
+        allowed.map_err(|error| error.context(endpoint.describe(&call)))?;
+        let service = self.clone();
+        let write = async move {
+            let result = service.exchange(&mut call).await;
+            if result.as_ref().is_err_and(Error::is_without_effect) {
+                return result;
+            }
+            service.cx.run.writes.note_possible_write();
+            match &result {
+                Ok(answer) => service.record_effect(answer, changed.unwrap_or(call.url)),
+                Err(_) => tokio::time::sleep(settle).await,
+            }
+            result
+        };
+        self.cx.run.writes.send(write).await
+    }
+
+    fn record_effect(&self, answer: &Answer, changed: Url) {
+        #[derive(serde::Deserialize)]
+        struct Named {
+            url: Url,
+        }
+        if answer.status != http::StatusCode::CREATED {
+            return self.cx.record(Change::Changed, &changed);
+        }
+        let location = answer.header("location").and_then(|location| changed.join(location).ok());
+        if let Some(mut url) = location.or_else(|| Some(answer.json::<Named>().ok()?.url)) {
+            url = self.canonical_spelling(url.as_str()).unwrap_or(url);
+            self.cx.record(Change::Created, &url);
+        }
+    }
+
+    /// The canonical form of a URL that a gateway rewrote to its own address.
+    ///
+    /// Only a gateway with a path of its own can be told from a server that takes the gateway's
+    /// name for its own. That server's filters would miss canonical URLs, so it stays an error.
+    pub(super) fn canonical_spelling(&self, text: &str) -> Option<Url> {
+        let gateway = self.server.endpoint.config.gateway.as_ref()?.url.url();
+        let relative = text.strip_prefix(gateway.as_str())?;
+        let is_rewritten = gateway.path() != self.root().url().path();
+        (is_rewritten && !text.starts_with(self.root().url().as_str()))
+            .then(|| self.root().join(relative))
+    }
+}
+
+fn is_uuid(text: &str) -> bool {
+    let is_hexadecimal = text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+    is_hexadecimal && text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Service").field(&self.server.endpoint.name).finish()
+    }
+}

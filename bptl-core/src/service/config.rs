@@ -1,0 +1,101 @@
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+
+use super::{Auth, GatewayConfig, Root, Secret};
+use crate::duration;
+
+/// A server that units may call.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceConfig {
+    /// The root of the API, as the server spells it in its answers.
+    pub url: Root,
+    /// The API that it offers. Defaults to the service's name.
+    pub api: Option<String>,
+    /// Its credentials.
+    #[serde(default)]
+    pub auth: Auth,
+    /// Another address to dial. URLs in variables, bodies and filters stay as they are.
+    pub gateway: Option<GatewayConfig>,
+    /// Client certificate and private CA.
+    #[serde(default)]
+    pub tls: TlsConfig,
+    /// Allows plain HTTP to another machine.
+    #[serde(default)]
+    pub allow_http: bool,
+    /// Headers for every call.
+    #[serde(default)]
+    pub headers: BTreeMap<String, HeaderSource>,
+    /// How long one request may take. Default 30 s.
+    #[serde(default = "seconds::<30>", with = "duration")]
+    pub timeout: Duration,
+    /// How long a write without a definite answer may still land. Default 5 s.
+    #[serde(default = "seconds::<5>", with = "duration")]
+    pub settle: Duration,
+    /// How often a failed read is repeated within one attempt. Default 2.
+    #[serde(default = "read_retries")]
+    pub read_retries: u32,
+    /// The wait before the first such repeat. It doubles. Default 200 ms.
+    #[serde(default = "read_retry_delay", with = "duration")]
+    pub read_retry_delay: Duration,
+    /// How long look-ups in a catalogue are kept. Default 5 minutes.
+    #[serde(default = "seconds::<300>", with = "duration")]
+    pub cache: Duration,
+    /// The largest answer. Default 32 MiB.
+    #[serde(default = "max_response_bytes")]
+    pub max_response_bytes: usize,
+}
+
+fn seconds<const N: u64>() -> Duration {
+    Duration::from_secs(N)
+}
+
+fn read_retries() -> u32 {
+    2
+}
+
+fn read_retry_delay() -> Duration {
+    Duration::from_millis(200)
+}
+
+fn max_response_bytes() -> usize {
+    32 << 20
+}
+
+impl ServiceConfig {
+    /// A service with default settings.
+    pub fn new(url: Root, auth: Auth) -> Self {
+        let defaults = serde_json::from_value(serde_json::json!({ "url": url.to_string() }));
+        Self { auth, ..defaults.expect("only the URL is required") }
+    }
+}
+
+/// TLS settings, each in PEM.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TlsConfig {
+    /// The certificates to trust, in place of the system's.
+    pub ca: Option<Secret>,
+    /// Our certificate chain. It may hold the key too.
+    pub certificate: Option<Secret>,
+    /// Its private key.
+    pub key: Option<Secret>,
+}
+
+/// Where a header of a service gets its value.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"expected "text", { variable = "NAME" }, { env = "NAME" } or { file = "PATH" }"#
+)]
+pub enum HeaderSource {
+    /// A process variable. Without a value, the header is left out.
+    Variable {
+        /// Its name.
+        variable: String,
+    },
+    /// A constant.
+    Constant(Secret),
+}

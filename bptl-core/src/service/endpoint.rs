@@ -1,0 +1,290 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{
+    Auth, Gateway, GatewayKind, HeaderSource, HttpTransport, Root, ServiceConfig, Transport,
+    TransportError,
+    auth::{Credentials, Presented, User, header_name, sensitive},
+    problem,
+    root::is_loopback,
+};
+use crate::{Error, Result, Url, code, from_json, redact};
+
+/// One configured server, without a task: credentials, gateway, time-out and size limit.
+///
+/// Units use a [`Service`](super::Service). A host uses an endpoint to reach its engine.
+pub struct Endpoint {
+    pub(super) name: String,
+    pub(super) config: ServiceConfig,
+    pub(super) credentials: Arc<Credentials>,
+    pub(super) headers: Vec<(HeaderName, HeaderSource)>,
+    gateway: Option<Arc<dyn Gateway>>,
+    transport: Arc<dyn Transport>,
+}
+
+/// One request to an [`Endpoint`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Call {
+    /// The method.
+    pub method: Method,
+    /// The canonical URL.
+    pub url: Url,
+    /// Headers beside the endpoint's own.
+    pub headers: HeaderMap,
+    /// The content.
+    pub body: Bytes,
+    /// A time-out in place of the endpoint's.
+    pub timeout: Option<Duration>,
+}
+
+/// What a server answered.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The status.
+    pub status: StatusCode,
+    /// The headers.
+    pub headers: HeaderMap,
+    /// The content.
+    pub body: Bytes,
+}
+
+impl Endpoint {
+    /// Checks the settings. Without a `transport`, HTTP is used.
+    pub fn new(
+        name: impl Into<String>,
+        config: ServiceConfig,
+        gateways: &[GatewayKind],
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        Self::with_auths(name.into(), config, &[], gateways, transport)
+    }
+
+    /// `others` are the credentials that applications have for this server.
+    pub(super) fn with_auths(
+        name: String,
+        config: ServiceConfig,
+        others: &[&Auth],
+        gateways: &[GatewayKind],
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        let dialled = config.gateway.as_ref().map_or(&config.url, |gateway| &gateway.url);
+        let token_urls =
+            others.iter().copied().chain([&config.auth]).filter_map(|auth| match auth {
+                Auth::OAuth2(oauth) => Some(&oauth.token_url),
+                _ => None,
+            });
+        let addresses: Vec<_> = token_urls.chain([dialled.url()]).collect();
+        let is_exposed = |url: &&&Url| url.scheme() != "https" && !is_loopback(url);
+        if let Some(url) = addresses.iter().find(is_exposed).filter(|_| !config.allow_http) {
+            return Err(Error::configuration(format!(
+                "{} would get credentials and personal data unencrypted: use https, or set `allow_http = true`",
+                url.host_str().unwrap_or_default()
+            )));
+        }
+        if config.timeout.is_zero() {
+            return Err(Error::configuration("`timeout` must be more than zero"));
+        }
+        let headers = config.headers.iter().map(|(name, source)| {
+            if let HeaderSource::Constant(value) = source {
+                value.check()?;
+            }
+            Ok((header_name(name)?, source.clone()))
+        });
+        let gateway = config.gateway.as_ref().map(|gateway| gateway.open(&config.url, gateways));
+        Ok(Self {
+            name,
+            credentials: Arc::new(
+                Credentials::new(config.auth.clone()).map_err(|e| e.context("auth"))?,
+            ),
+            headers: headers.collect::<Result<_>>().map_err(|error| error.context("headers"))?,
+            gateway: gateway.transpose().map_err(|error| error.context("gateway"))?,
+            transport: match transport {
+                Some(transport) => transport,
+                None => Arc::new(HttpTransport::new(addresses, config.tls.clone())?),
+            },
+            config,
+        })
+    }
+
+    /// The root of the API.
+    pub fn root(&self) -> &Root {
+        &self.config.url
+    }
+
+    /// Sends a request once, or twice when a refused token could be renewed. Any status but 2xx is
+    /// an error.
+    pub async fn send(&self, call: &Call) -> Result<Answer> {
+        self.send_as(&self.credentials, &User::default(), call).await
+    }
+
+    pub(super) async fn send_as(
+        &self,
+        credentials: &Credentials,
+        user: &User,
+        call: &Call,
+    ) -> Result<Answer> {
+        let timeout = call.timeout.unwrap_or(self.config.timeout);
+        let exchange = tokio::time::timeout(timeout, self.authenticated(credentials, user, call));
+        let late =
+            |_| Err(Error::transient(code::UNAVAILABLE, format!("no answer within {timeout:?}")));
+        let result = exchange.await.unwrap_or_else(late);
+        let status = result.as_ref().map_or_else(Error::status, |answer| Some(answer.status));
+        tracing::debug!(status = status.map(|status| status.as_u16()), "{}", self.describe(call));
+        result.map_err(|error| error.context(self.describe(call)))
+    }
+
+    /// A call in a few words. The query is left out, since a filter may be personal.
+    pub(super) fn describe(&self, call: &Call) -> String {
+        format!("{}: {} {}", self.name, call.method, redact(call.url.path()))
+    }
+
+    async fn authenticated(
+        &self,
+        credentials: &Credentials,
+        user: &User,
+        call: &Call,
+    ) -> Result<Answer> {
+        let mut may_renew = true;
+        loop {
+            let presented = credentials.present(user, &*self.transport).await;
+            let presented = presented.map_err(Error::without_effect)?;
+            let mut secrets = presented.as_ref().map(|it| it.secrets.to_vec()).unwrap_or_default();
+            let request = self.request(call, presented.as_ref(), &mut secrets).await;
+            let answer = self.exchange(request.map_err(Error::without_effect)?).await?;
+            if let Some(failure) =
+                self.gateway.as_ref().and_then(|gateway| gateway.failure(&answer))
+            {
+                return Err(failure);
+            }
+            if answer.status.is_success() {
+                return Ok(answer);
+            }
+            let refused =
+                presented.filter(|_| may_renew && answer.status == StatusCode::UNAUTHORIZED);
+            may_renew = false;
+            match refused {
+                Some(token) if credentials.renew(&token).await => {}
+                _ => return Err(problem::error_of(&answer, &secrets)),
+            }
+        }
+    }
+
+    async fn request(
+        &self,
+        call: &Call,
+        presented: Option<&Presented>,
+        secrets: &mut Vec<String>,
+    ) -> Result<http::Request<super::Body>> {
+        let relative =
+            self.root().relative(&call.url).ok_or_else(|| foreign(&call.url, self.root()))?;
+        let dialled = self.config.gateway.as_ref().map_or(self.root(), |gateway| &gateway.url);
+        let mut request = http::Request::new(call.body.clone().into());
+        *request.method_mut() = call.method.clone();
+        *request.uri_mut() =
+            format!("{dialled}{relative}").try_into().map_err(Error::invalid_input)?;
+        let headers = request.headers_mut();
+        headers.clone_from(&call.headers);
+        headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("application/json"));
+        for (name, source) in &self.headers {
+            if let HeaderSource::Constant(value) = source {
+                let value = value.expose().await?;
+                headers.insert(name, sensitive(&value)?);
+                // Shorter ones are settings, and masking them would garble a message.
+                secrets.extend((value.len() >= 8).then_some(value));
+            }
+        }
+        headers.extend(presented.map(|it| (it.name.clone(), it.value.clone())));
+        if let Some(gateway) = &self.gateway {
+            gateway.prepare(headers);
+        }
+        Ok(request)
+    }
+
+    async fn exchange(&self, request: http::Request<super::Body>) -> Result<Answer> {
+        let unanswered = |error| match error {
+            TransportError::NotSent(_) => {
+                Error::transient(code::UNAVAILABLE, error).without_effect()
+            }
+            TransportError::Lost(_) => Error::transient(code::UNAVAILABLE, error),
+        };
+        let (head, body) = self.transport.send(request).await.map_err(unanswered)?.into_parts();
+        let limit = self.config.max_response_bytes;
+        let body = body.read(limit).await.map_err(unanswered)?.ok_or_else(|| {
+            Error::bad_response(format!(
+                "the answer is larger than `max_response_bytes` ({} KiB)",
+                limit >> 10
+            ))
+        })?;
+        Ok(Answer { status: head.status, headers: head.headers, body })
+    }
+}
+
+pub(super) fn foreign(url: &Url, root: &Root) -> Error {
+    let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
+    Error::permanent(code::FOREIGN_URL, format!("{place} lies outside the service at {root}"))
+}
+
+impl Call {
+    /// A request without content.
+    pub fn new(method: Method, url: Url) -> Self {
+        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout: None }
+    }
+
+    /// Gives it JSON content.
+    pub fn json(mut self, content: &impl Serialize) -> Result<Self> {
+        let unwritable =
+            |_| Error::permanent(code::UNIT_FAULT, "a request cannot be written as JSON");
+        self.body = serde_json::to_vec(content).map_err(unwritable)?.into();
+        self.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        Ok(self)
+    }
+}
+
+impl Answer {
+    /// A header, if it is there and is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The content as JSON, nested at most 128 levels. No content is read as null.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        if self.body.is_empty() {
+            return typed(Value::Null);
+        }
+        serde_json::from_slice(&self.body).or_else(|_| {
+            // Read again, slowly, to say where it goes wrong.
+            let not_json = |error| Error::bad_response(format!("the answer is not JSON: {error}"));
+            typed(serde_json::from_slice(&self.body).map_err(not_json)?)
+        })
+    }
+}
+
+pub(super) fn typed<T: DeserializeOwned>(content: Value) -> Result<T> {
+    from_json(content).map_err(|problem| {
+        Error::bad_response(format!("the answer does not fit the API: {problem}"))
+    })
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Endpoint").field(&self.name).finish()
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Call({} {})", self.method, redact(self.url.path()))
+    }
+}
+
+impl fmt::Debug for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Answer({})", self.status)
+    }
+}

@@ -1,0 +1,39 @@
+//! The one client that serves every API.
+//!
+//! A unit gets a [`Service`] from its context. Each [`Request`] made with it carries the task's
+//! purpose and credentials, and goes only to a configured root. Reads are retried; a write is sent
+//! once. Below that, an [`Endpoint`] authenticates and a [`Transport`] moves the bytes.
+
+mod api;
+mod auth;
+mod cache;
+mod client;
+mod config;
+mod endpoint;
+mod gateway;
+mod http_transport;
+mod oauth;
+mod paging;
+mod problem;
+mod purpose;
+mod registry;
+mod request;
+mod root;
+mod secret;
+mod transport;
+
+pub use api::Api;
+pub use auth::Auth;
+pub use client::Service;
+pub use config::{HeaderSource, ServiceConfig, TlsConfig};
+pub use endpoint::{Answer, Call, Endpoint};
+pub use gateway::{Gateway, GatewayConfig, GatewayKind};
+pub use http_transport::HttpTransport;
+pub use oauth::OAuth2;
+pub use paging::{MAX_LIST_BYTES, MAX_PAGES, Page};
+pub(crate) use purpose::Purpose;
+pub(crate) use registry::Services;
+pub use request::{Request, Target};
+pub use root::Root;
+pub use secret::{Secret, SecretSource};
+pub use transport::{Body, Transport, TransportError};

@@ -1,0 +1,73 @@
+//! From a failed answer to an [`Error`].
+
+use std::time::{Duration, SystemTime};
+
+use http::{StatusCode, header::RETRY_AFTER};
+use serde_json::Value;
+
+use super::Answer;
+use crate::{Error, InvalidParam, code, redact};
+
+const MAX_TEXT_CHARS: usize = 400;
+const MAX_PARAMS: usize = 20;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
+
+pub(super) fn may_pass(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 425 | 429 | 500 | 502..=504 | 506..)
+}
+
+/// `secrets` are what the request carried: a server may quote them.
+pub(super) fn error_of(answer: &Answer, secrets: &[String]) -> Error {
+    let (status, number) = (answer.status, answer.status.as_u16());
+    let problem: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+    let clean = |value: &Value| {
+        let text = value.as_str().unwrap_or_default().to_owned();
+        let text = secrets.iter().fold(text, |text, secret| text.replace(secret, "[secret]"));
+        redact(&text.replace(char::is_control, " "))
+            .chars()
+            .take(MAX_TEXT_CHARS)
+            .collect::<String>()
+    };
+    let listed = problem.get("invalidParams").or(problem.get("invalid_params"));
+    let params = listed.and_then(Value::as_array).into_iter().flatten().take(MAX_PARAMS);
+    let params = params.map(|param| InvalidParam {
+        name: clean(&param["name"]),
+        code: clean(&param["code"]),
+        reason: clean(&param["reason"]),
+    });
+
+    let first_of =
+        |keys: &[&str]| keys.iter().map(|key| clean(&problem[key])).find(|text| !text.is_empty());
+    let mut message = format!("answered {number}");
+    message.extend(first_of(&["code"]).map(|code| format!(" {code}")));
+    message.extend(first_of(&["detail", "message", "title"]).map(|detail| format!(": {detail}")));
+
+    // Any proxy can answer 404. Only a problem document is the API's own word.
+    let is_from_api = ["code", "title", "detail"].iter().any(|key| problem[key].is_string());
+    let error = match number {
+        _ if may_pass(status) => Error::transient(code::UNAVAILABLE, message),
+        ..=399 => {
+            Error::bad_response(format!("{message}; redirects are not followed, so check the URL"))
+        }
+        401 | 403 => Error::permanent(code::FORBIDDEN, message),
+        404 | 410 if is_from_api => Error::permanent(code::NOT_FOUND, message),
+        404 => {
+            Error::bad_response(format!("{message}, not from the API; check the URL and gateway"))
+        }
+        _ => Error::permanent(code::REJECTED, message),
+    };
+    let mut error = error.with_answer(status, params.collect());
+    if status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT {
+        error = error.without_effect();
+    }
+    match retry_after(answer) {
+        Some(delay) => error.with_retry_after(delay.min(LONGEST_RETRY_AFTER)),
+        None => error,
+    }
+}
+
+fn retry_after(answer: &Answer) -> Option<Duration> {
+    let text = answer.header(RETRY_AFTER.as_str())?.trim();
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until)
+}

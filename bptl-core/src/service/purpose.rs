@@ -1,0 +1,151 @@
+//! Why and for whom a task calls: read once from its variables, and sent with every call.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use http::{HeaderMap, HeaderValue};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use serde_json::Value;
+
+use super::{
+    Api, HeaderSource,
+    auth::{User, sensitive},
+    registry::{Application, Server, Services},
+};
+use crate::{Error, Result, Variables};
+
+pub(super) const APPLICATION: &str = "bptlAppId";
+const USER_ID: &str = "bptlUserId";
+const USER_NAME: &str = "bptlUserName";
+const TRACEPARENT: &str = "traceparent";
+
+/// Each variable with the header that carries it.
+const HEADERS: [(&str, &str); 4] = [
+    ("NLXProcessId", "x-nlx-request-process-id"),
+    ("NLXSubjectIdentifier", "x-nlx-request-subject-identifier"),
+    (USER_ID, "x-nlx-request-user-id"),
+    ("bptlAuditToelichting", "x-audit-toelichting"),
+];
+
+/// NLX's limit for a header.
+const MAX_HEADER_BYTES: usize = 1024;
+/// Open Zaak answers 500 to a longer user.
+const MAX_USER_CHARS: usize = 255;
+
+pub(super) fn variables() -> impl Iterator<Item = &'static str> {
+    HEADERS.iter().map(|(variable, _)| *variable).chain([APPLICATION, USER_NAME, TRACEPARENT])
+}
+
+#[derive(Default)]
+pub(crate) struct Purpose {
+    pub(super) application: Option<Arc<Application>>,
+    pub(super) user: User,
+    /// Header values by the name of their variable.
+    values: HashMap<String, HeaderValue>,
+    trace_id: u128,
+    trace_flags: u8,
+}
+
+impl Purpose {
+    /// Also checks that each API has a service and credentials, so that none fails after a write.
+    pub fn read(
+        variables: &Variables,
+        apis: &[Api],
+        chosen: &BTreeMap<String, String>,
+        services: &Services,
+    ) -> Result<Self> {
+        if apis.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut reader = Reader { variables, problems: Vec::new() };
+        let names =
+            HEADERS.iter().map(|(variable, _)| *variable).chain(services.header_variables(apis));
+        let values =
+            names.filter_map(|name| Some((name.to_owned(), reader.header(name)?))).collect();
+        let user = User { id: reader.user(USER_ID), name: reader.user(USER_NAME) };
+        let id = services.has_applications().then(|| reader.text(APPLICATION)).flatten();
+        if !reader.problems.is_empty() {
+            reader.problems.dedup();
+            return Err(Error::invalid_input(reader.problems.join("; ")));
+        }
+        let application = services.application(id.as_deref())?;
+        for api in apis {
+            services.choose(api, chosen)?.credentials(application.as_deref())?;
+        }
+        // The W3C's rule for a traceparent that cannot be read is to start a new trace.
+        let trace = variables.get(TRACEPARENT).and_then(Value::as_str).and_then(parse_traceparent);
+        let (trace_id, trace_flags) = trace.unwrap_or_else(|| (fastrand::u128(1..), 1));
+        Ok(Self { application, user, values, trace_id, trace_flags })
+    }
+
+    pub(super) fn add_to(&self, headers: &mut HeaderMap, server: &Server) {
+        for (variable, header) in HEADERS {
+            if let Some(value) = self.values.get(variable) {
+                headers.insert(header, value.clone());
+            }
+        }
+        for (header, source) in &server.endpoint.headers {
+            if let HeaderSource::Variable { variable } = source {
+                headers
+                    .extend(self.values.get(variable).map(|value| (header.clone(), value.clone())));
+            }
+        }
+        let parent = format!(
+            "00-{:032x}-{:016x}-{:02x}",
+            self.trace_id,
+            fastrand::u64(1..),
+            self.trace_flags
+        );
+        headers.insert(TRACEPARENT, parent.try_into().expect("hexadecimal digits"));
+    }
+}
+
+fn parse_traceparent(text: &str) -> Option<(u128, u8)> {
+    let [_, trace, _, flags] = text.trim().split('-').collect::<Vec<_>>()[..] else { return None };
+    let id = u128::from_str_radix(trace, 16).ok().filter(|id| *id != 0 && trace.len() == 32)?;
+    Some((id, u8::from_str_radix(flags, 16).ok()?))
+}
+
+struct Reader<'a> {
+    variables: &'a Variables,
+    problems: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn refuse<T>(&mut self, name: &str, problem: impl std::fmt::Display) -> Option<T> {
+        self.problems.push(format!("`{name}` {problem}"));
+        None
+    }
+
+    fn text(&mut self, name: &str) -> Option<String> {
+        match self.variables.get(name)? {
+            Value::Null => None,
+            Value::String(text) if text.contains('\0') => {
+                self.refuse(name, "holds a NUL character")
+            }
+            Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => self.refuse(name, "must be text"),
+        }
+    }
+
+    fn user(&mut self, name: &str) -> Option<String> {
+        let text = self.text(name)?;
+        if text.chars().count() > MAX_USER_CHARS {
+            return self.refuse(name, format_args!("is longer than {MAX_USER_CHARS} characters"));
+        }
+        Some(text)
+    }
+
+    /// A header holds only visible ASCII, so anything else travels as percent-encoded UTF-8.
+    fn header(&mut self, name: &str) -> Option<HeaderValue> {
+        let encoded = utf8_percent_encode(&self.text(name)?, CONTROLS).to_string();
+        if encoded.len() > MAX_HEADER_BYTES {
+            return self
+                .refuse(name, format_args!("does not fit a header of {MAX_HEADER_BYTES} bytes"));
+        }
+        sensitive(&encoded).ok()
+    }
+}

@@ -1,0 +1,200 @@
+//! The services and applications of one executor, and which of them a task gets.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use super::{
+    Api, Endpoint, GatewayKind, HeaderSource, Transport, auth::Credentials, cache::Cache, purpose,
+};
+use crate::{ApplicationConfig, Config, Error, Result, code, did_you_mean};
+
+pub(crate) struct Services {
+    by_name: BTreeMap<String, Arc<Server>>,
+    /// By name and by each id.
+    applications: HashMap<String, Arc<Application>>,
+}
+
+/// An endpoint, with what has been learned from it.
+pub(crate) struct Server {
+    pub(super) endpoint: Endpoint,
+    pub(super) cache: Cache,
+    /// The `Date` of the latest answer, and when that arrived.
+    pub(super) date: Mutex<Option<(jiff::Timestamp, Instant)>>,
+}
+
+pub(super) struct Application {
+    pub name: Arc<str>,
+    credentials: HashMap<String, Arc<Credentials>>,
+}
+
+impl Services {
+    pub fn new(
+        config: &Config,
+        gateways: &[GatewayKind],
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        let mut services = Self { by_name: BTreeMap::new(), applications: HashMap::new() };
+        let mut problems = Vec::new();
+        for (name, service) in &config.services {
+            let auths: Vec<_> =
+                config.applications.values().filter_map(|app| app.auth.get(name)).collect();
+            match Endpoint::with_auths(
+                name.clone(),
+                service.clone(),
+                &auths,
+                gateways,
+                transport.clone(),
+            ) {
+                Ok(endpoint) => {
+                    let server = Server {
+                        endpoint,
+                        cache: Cache::new(service.cache),
+                        date: Mutex::default(),
+                    };
+                    services.by_name.insert(name.clone(), Arc::new(server));
+                }
+                Err(error) => problems.push(format!("services.{name}: {error}")),
+            }
+        }
+        if problems.is_empty() {
+            for (name, application) in &config.applications {
+                let added = services.add_application(name, application);
+                problems.extend(added.err().map(|error| format!("applications.{name}: {error}")));
+            }
+        }
+        if problems.is_empty() {
+            Ok(services)
+        } else {
+            Err(Error::configuration(problems.join("; ")))
+        }
+    }
+
+    fn add_application(&mut self, name: &str, config: &ApplicationConfig) -> Result<()> {
+        let mut credentials = HashMap::new();
+        for service in &config.shared {
+            credentials.insert(service.clone(), self.named(service)?.endpoint.credentials.clone());
+        }
+        for (service, auth) in &config.auth {
+            self.named(service)?;
+            credentials.insert(service.clone(), Arc::new(Credentials::new(auth.clone())?));
+        }
+        let application = Arc::new(Application { name: name.into(), credentials });
+        for id in config.ids.iter().map(String::as_str).filter(|id| *id != name).chain([name]) {
+            if self.applications.insert(id.to_owned(), application.clone()).is_some() {
+                return Err(Error::configuration(format!("the id `{id}` is used twice")));
+            }
+        }
+        Ok(())
+    }
+
+    fn named(&self, name: &str) -> Result<&Arc<Server>> {
+        self.by_name.get(name).ok_or_else(|| {
+            let hint = did_you_mean(name, self.by_name.keys());
+            Error::configuration(format!("no service is named `{name}`{hint}"))
+        })
+    }
+
+    pub(super) fn offering(&self, api: &Api) -> impl Iterator<Item = &Arc<Server>> {
+        self.by_name.values().filter(|server| server.offers(api))
+    }
+
+    /// The topic's choice, or the service named after the API, or the only one that offers it.
+    pub fn choose(&self, api: &Api, chosen: &BTreeMap<String, String>) -> Result<&Arc<Server>> {
+        let name = api.name();
+        if let Some(chosen) = chosen.get(name) {
+            let wrong =
+                || Error::configuration(format!("the service `{chosen}` lacks `api = \"{name}\"`"));
+            return Some(self.named(chosen)?).filter(|server| server.offers(api)).ok_or_else(wrong);
+        }
+        if let Some(default) = self.by_name.get(name).filter(|server| server.offers(api)) {
+            return Ok(default);
+        }
+        let mut offering = self.offering(api);
+        match (offering.next(), offering.next()) {
+            (Some(only), None) => Ok(only),
+            (None, _) => Err(Error::configuration(format!(
+                "no service offers `{name}`: add [services.{name}]"
+            ))),
+            _ => Err(Error::configuration(format!(
+                "several services offer `{name}`: name one of them `{name}`, or choose in the topic's `services`"
+            ))),
+        }
+    }
+
+    /// `None` when no applications are configured, and services use their own credentials.
+    pub(super) fn application(&self, id: Option<&str>) -> Result<Option<Arc<Application>>> {
+        if self.applications.is_empty() {
+            return Ok(None);
+        }
+        let problem = match id.map(|id| (id, self.applications.get(id))) {
+            Some((_, Some(application))) => return Ok(Some(application.clone())),
+            Some((id, None)) => format!(
+                "names no configured application{}",
+                did_you_mean(id, self.applications.keys())
+            ),
+            None => "is missing: it chooses the application whose credentials are used".to_owned(),
+        };
+        Err(Error::permanent(
+            code::UNKNOWN_APPLICATION,
+            format!("`{}` {problem}", purpose::APPLICATION),
+        ))
+    }
+
+    pub(super) fn has_applications(&self) -> bool {
+        !self.applications.is_empty()
+    }
+
+    /// The variables that the services of these APIs put in headers of their own.
+    pub(super) fn header_variables<'a>(&'a self, apis: &'a [Api]) -> impl Iterator<Item = &'a str> {
+        let headers = apis
+            .iter()
+            .flat_map(|api| self.offering(api))
+            .flat_map(|server| &server.endpoint.headers);
+        headers.filter_map(|(_, source)| match source {
+            HeaderSource::Variable { variable } => Some(variable.as_str()),
+            HeaderSource::Constant(_) => None,
+        })
+    }
+
+    /// The variables that calls to these APIs depend on.
+    pub fn variables_for(&self, apis: &[Api]) -> Vec<String> {
+        let always = purpose::variables().filter(|_| !apis.is_empty());
+        always.map(str::to_owned).chain(self.header_variables(apis).map(str::to_owned)).collect()
+    }
+
+    pub fn longest_write(&self) -> Duration {
+        self.by_name.values().map(|server| server.longest_write()).max().unwrap_or_default()
+    }
+}
+
+impl Server {
+    fn offers(&self, api: &Api) -> bool {
+        self.endpoint.config.api.as_ref().unwrap_or(&self.endpoint.name) == api.name()
+    }
+
+    pub(super) fn longest_write(&self) -> Duration {
+        self.endpoint.config.timeout + self.endpoint.config.settle
+    }
+
+    /// Never the service's own, wider credentials, unless the application lists it as shared.
+    pub(super) fn credentials<'a>(
+        &'a self,
+        application: Option<&'a Application>,
+    ) -> Result<&'a Arc<Credentials>> {
+        let Some(Application { name, credentials }) = application else {
+            return Ok(&self.endpoint.credentials);
+        };
+        let service = &self.endpoint.name;
+        credentials.get(service).ok_or_else(|| {
+            let message = format!(
+                "the application `{name}` has no credentials for `{service}`: add `auth.{service}`, or list it in `shared`"
+            );
+            Error::permanent(code::UNKNOWN_APPLICATION, message)
+        })
+    }
+}

@@ -1,0 +1,109 @@
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+use crate::{Error, Result};
+
+/// A secret, or where to get it: `"text"`, `{ env = "NAME" }` or `{ file = "PATH" }`.
+///
+/// It is read at each use, so a changed file takes effect at once. `Debug` never shows it.
+#[derive(Clone)]
+pub struct Secret(Source);
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+enum Source {
+    Text(SecretString),
+    Env {
+        env: String,
+    },
+    File {
+        file: PathBuf,
+    },
+    #[serde(skip)]
+    Custom(Arc<dyn SecretSource>),
+}
+
+/// An embedder's own place for secrets, such as a vault. It is asked at each use.
+#[async_trait]
+pub trait SecretSource: Send + Sync + 'static {
+    /// The secret as it is now.
+    async fn read(&self) -> Result<String>;
+}
+
+impl Secret {
+    /// The secret in this environment variable.
+    pub fn env(name: impl Into<String>) -> Self {
+        Self(Source::Env { env: name.into() })
+    }
+
+    /// The secret in this file, without white space around it.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Source::File { file: path.into() })
+    }
+
+    /// The secret that `source` gives.
+    pub fn from_source(source: impl SecretSource) -> Self {
+        Self(Source::Custom(Arc::new(source)))
+    }
+
+    /// The secret as it is now. Keep it out of logs and messages.
+    pub async fn expose(&self) -> Result<String> {
+        match &self.0 {
+            Source::Custom(source) => source.read().await,
+            _ => self.read_local(),
+        }
+    }
+
+    /// Fails if the variable or file is missing or empty.
+    pub fn check(&self) -> Result<()> {
+        match &self.0 {
+            Source::Custom(_) => Ok(()),
+            _ => self.read_local().map(drop),
+        }
+    }
+
+    fn read_local(&self) -> Result<String> {
+        let text = match &self.0 {
+            Source::Text(text) => Ok(text.expose_secret().to_owned()),
+            Source::Env { env } => std::env::var(env).map_err(|_| "is not set".to_owned()),
+            Source::File { file } => std::fs::read_to_string(file)
+                .map(|text| text.trim_start_matches('\u{feff}').trim().to_owned())
+                .map_err(|error| format!("cannot be read: {error}")),
+            Source::Custom(_) => unreachable!("a custom source is read by its callers"),
+        };
+        text.and_then(|text| if text.is_empty() { Err("is empty".to_owned()) } else { Ok(text) })
+            .map_err(|problem| Error::configuration(format!("{self:?} {problem}")))
+    }
+}
+
+impl From<&str> for Secret {
+    fn from(text: &str) -> Self {
+        Self(Source::Text(text.into()))
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(Source::Text(text.into()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let expected = r#"expected a secret: "text", { env = "NAME" } or { file = "PATH" }"#;
+        Source::deserialize(deserializer).map(Self).map_err(|_| D::Error::custom(expected))
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Source::Env { env } => write!(f, "the environment variable {env}"),
+            Source::File { file } => write!(f, "the file {}", file.display()),
+            Source::Text(_) | Source::Custom(_) => f.write_str("a secret"),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+use std::{any::Any, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{AnyUnit, Api, Context, Result, WorkUnit, from_json, unit::FunctionUnit};
+
+pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
+type ReadSettings = fn(Value) -> Result<Shared, String>;
+
+/// What a unit says about itself, beside its types.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Spec {
+    /// Its name: `<api>.<verb>-<noun>`.
+    pub name: String,
+    /// What it does.
+    pub summary: String,
+    /// Other names that it answers to.
+    pub aliases: Vec<String>,
+    /// The APIs that it calls.
+    pub apis: Vec<Api>,
+    /// What its second run does. `None` for a unit that only reads.
+    pub second_run: Option<String>,
+    /// Its own error codes, each with its meaning.
+    pub errors: Vec<(String, String)>,
+    /// The codes with which it stops when it cannot tell whether a write happened.
+    pub doubts: Vec<String>,
+    /// Whether only a journal keeps it from repeating a step.
+    pub needs_journal: bool,
+    pub(crate) read_settings: Option<ReadSettings>,
+}
+
+impl Spec {
+    /// A unit that calls no API and writes nothing.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            summary: String::new(),
+            aliases: Vec::new(),
+            apis: Vec::new(),
+            second_run: None,
+            errors: Vec::new(),
+            doubts: Vec::new(),
+            needs_journal: false,
+            read_settings: None,
+        }
+    }
+
+    /// Says what the unit does, for the reference.
+    pub fn summary(mut self, text: impl Into<String>) -> Self {
+        self.summary = text.into();
+        self
+    }
+
+    /// Adds a name, such as one that deployed models still use.
+    pub fn alias(mut self, name: impl Into<String>) -> Self {
+        self.aliases.push(name.into());
+        self
+    }
+
+    /// Declares an API that the unit calls. [`Context::service`] gives no other.
+    pub fn needs(mut self, api: Api) -> Self {
+        if !self.apis.contains(&api) {
+            self.apis.push(api);
+        }
+        self
+    }
+
+    /// Declares that the unit writes, and what its second run does. Other units cannot write.
+    pub fn writes(mut self, second_run: impl Into<String>) -> Self {
+        self.second_run = Some(second_run.into());
+        self
+    }
+
+    /// Declares an error code.
+    pub fn error(mut self, code: impl Into<String>, meaning: impl Into<String>) -> Self {
+        let code = code.into();
+        self.errors.retain(|(known, _)| *known != code);
+        self.errors.push((code, meaning.into()));
+        self
+    }
+
+    /// Declares the incident for a write that cannot be looked up. The fault sweep accepts it.
+    pub fn doubt(mut self, code: impl Into<String>, meaning: impl Into<String>) -> Self {
+        let code = code.into();
+        self.doubts.push(code.clone());
+        self.error(code, meaning)
+    }
+
+    /// Declares a [`Context::remember`] step that nothing but the journal guards. The unit then
+    /// runs only on an executor that was given a journal.
+    pub fn needs_journal(mut self) -> Self {
+        self.needs_journal = true;
+        self.doubt(
+            crate::code::IN_DOUBT,
+            "A step may or may not have happened, and is not repeated.",
+        )
+    }
+
+    /// Reads `[units.NAME]` into `S` when the executor is built, for [`Context::settings`].
+    pub fn settings<S: DeserializeOwned + Send + Sync + 'static>(mut self) -> Self {
+        self.read_settings = Some(|table| Ok(Arc::new(from_json::<S>(table)?)));
+        self
+    }
+
+    /// Takes on the APIs, writes and errors of a unit that this one calls with [`Context::call`].
+    pub fn calls(mut self, unit: &impl WorkUnit) -> Self {
+        let inner = unit.spec();
+        self.second_run = self.second_run.or(inner.second_run);
+        self.needs_journal |= inner.needs_journal;
+        self.doubts.extend(inner.doubts);
+        let spec = inner.apis.into_iter().fold(self, Self::needs);
+        inner.errors.into_iter().fold(spec, |spec, (code, meaning)| spec.error(code, meaning))
+    }
+
+    /// Makes a unit of an async function.
+    pub fn function<I, O, F, Fut>(self, function: F) -> AnyUnit
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema + Send + 'static,
+        F: Fn(Context, I) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<O>> + Send,
+    {
+        FunctionUnit::new(self, function).into()
+    }
+
+    /// Whether the unit declared that it writes.
+    pub fn is_writing(&self) -> bool {
+        self.second_run.is_some()
+    }
+}

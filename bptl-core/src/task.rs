@@ -1,0 +1,162 @@
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::{CancellationToken, Key, Scope, Timestamp, Variables, duration, redact};
+
+/// One delivery of a piece of work, as a host hands it to the [`Executor`](crate::Executor).
+///
+/// The id, process instance, creation time and namespace make its [`Key`], so each must be the
+/// same on every delivery.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Task {
+    /// The name of a topic or a unit.
+    pub topic: String,
+    /// The engine's id for the task.
+    pub id: String,
+    /// The variables that the task can see.
+    pub variables: Variables,
+    /// The id of the process instance.
+    pub process_instance: String,
+    /// Keeps apart engines or callers whose ids may collide.
+    pub namespace: String,
+    /// When the engine made the task.
+    pub created_at: Option<Timestamp>,
+    /// The attempts that remain, this one included. `None` until the task has failed.
+    pub attempts_left: Option<u32>,
+    /// Until when no other worker gets the task.
+    pub lease: Option<Lease>,
+    /// Once this is cancelled, the task starts no new write.
+    pub stop: Option<CancellationToken>,
+    /// Settings from the model, which win over the topic's.
+    pub options: TaskOptions,
+    /// Whether to stop before the first write.
+    pub dry_run: bool,
+}
+
+impl Task {
+    /// A task. A second one with the same `id` is the same work, and finishes the first.
+    pub fn new(topic: impl Into<String>, id: impl Into<String>, variables: Variables) -> Self {
+        Self {
+            topic: topic.into(),
+            id: id.into(),
+            variables,
+            process_instance: String::new(),
+            namespace: String::new(),
+            created_at: None,
+            attempts_left: None,
+            lease: None,
+            stop: None,
+            options: TaskOptions::default(),
+            dry_run: false,
+        }
+    }
+
+    /// Sets [`process_instance`](Self#structfield.process_instance).
+    pub fn process_instance(self, id: impl Into<String>) -> Self {
+        Self { process_instance: id.into(), ..self }
+    }
+
+    /// Sets [`namespace`](Self#structfield.namespace).
+    pub fn namespace(self, namespace: impl Into<String>) -> Self {
+        Self { namespace: namespace.into(), ..self }
+    }
+
+    /// Sets [`created_at`](Self#structfield.created_at).
+    pub fn created_at(self, instant: Timestamp) -> Self {
+        Self { created_at: Some(instant), ..self }
+    }
+
+    /// Sets [`attempts_left`](Self#structfield.attempts_left), from the last
+    /// [`Verdict::Retry`](crate::Verdict::Retry).
+    pub fn attempts_left(self, attempts: u32) -> Self {
+        Self { attempts_left: Some(attempts), ..self }
+    }
+
+    /// Sets [`lease`](Self#structfield.lease).
+    pub fn lease(self, lease: Lease) -> Self {
+        Self { lease: Some(lease), ..self }
+    }
+
+    /// Sets [`stop`](Self#structfield.stop).
+    pub fn stop(self, signal: CancellationToken) -> Self {
+        Self { stop: Some(signal), ..self }
+    }
+
+    /// Sets [`options`](Self#structfield.options).
+    pub fn options(self, options: TaskOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Sets [`dry_run`](Self#structfield.dry_run).
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    pub(crate) fn key(&self) -> Key {
+        let created = self.created_at.map(|at| at.as_millisecond().to_string()).unwrap_or_default();
+        let parts = ["task", &self.namespace, &self.process_instance, &self.id, &created];
+        Key::of(&parts.map(str::as_bytes))
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task")
+            .field("topic", &self.topic)
+            .field("id", &redact(&self.id))
+            .field("variables", &self.variables)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The settings of a topic that a model may give for one task. None of them widens access.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct TaskOptions {
+    /// See [`TopicConfig::result_variable`](crate::TopicConfig::result_variable).
+    pub result_variable: Option<String>,
+    /// See [`TopicConfig::scope`](crate::TopicConfig::scope).
+    pub scope: Option<Scope>,
+    /// See [`TopicConfig::retries`](crate::TopicConfig::retries).
+    pub retries: Option<u32>,
+    /// See [`TopicConfig::retry_delay`](crate::TopicConfig::retry_delay).
+    #[serde(deserialize_with = "duration::optional")]
+    pub retry_delay: Option<Duration>,
+    /// See [`TopicConfig::timeout`](crate::TopicConfig::timeout).
+    #[serde(deserialize_with = "duration::optional")]
+    pub timeout: Option<Duration>,
+    /// See [`TopicConfig::errors`](crate::TopicConfig::errors).
+    pub errors: Option<Vec<String>>,
+    /// See [`TopicConfig::key`](crate::TopicConfig::key).
+    pub key: Option<String>,
+}
+
+/// The deadline until which a task is ours. The host keeps a clone, and moves it as it renews.
+///
+/// No write starts unless the lease outlasts the request's time-out and settling time.
+#[derive(Debug, Clone)]
+pub struct Lease(Arc<Mutex<Instant>>);
+
+impl Lease {
+    /// A lease that ends at `deadline`.
+    pub fn until(deadline: impl Into<Instant>) -> Self {
+        Self(Arc::new(Mutex::new(deadline.into())))
+    }
+
+    /// Moves the deadline. Count from the moment that the renewal was sent.
+    pub fn move_to(&self, deadline: impl Into<Instant>) {
+        *self.0.lock().expect("no holder panics") = deadline.into();
+    }
+
+    /// The time that is left.
+    pub fn remaining(&self) -> Duration {
+        self.0.lock().expect("no holder panics").saturating_duration_since(Instant::now())
+    }
+}

@@ -1,0 +1,44 @@
+//! Mistakes in a topic's settings, found before any task runs.
+
+use super::{Topic, mapping::root_of};
+use crate::{did_you_mean, schema, service::Services};
+
+impl Topic {
+    pub(crate) fn problems(&self, services: &Services) -> Vec<String> {
+        let (config, spec) = (&self.config, self.unit.spec());
+        let mut problems = Vec::new();
+
+        let known_inputs = || self.input_names.iter().flatten().chain(&self.purpose_names);
+        let constants = config.preset.keys().chain(config.defaults.keys());
+        let named = constants.chain(&config.ignore).map(String::as_str);
+        for name in named.chain(config.inputs.keys().map(|path| root_of(path))) {
+            if self.input_names.is_some() && !known_inputs().any(|known| known == name) {
+                let hint = did_you_mean(name, known_inputs());
+                problems.push(format!("{} has no input `{name}`{hint}", spec.name));
+            }
+        }
+
+        let output = self.unit.output_schema();
+        let known_outputs: Vec<_> = schema::fields(output).iter().map(|field| field.name).collect();
+        for name in config.outputs.values().map(|path| root_of(path)) {
+            if !schema::is_open(output) && !known_outputs.contains(&name) {
+                let hint = did_you_mean(name, &known_outputs);
+                problems.push(format!("{} has no output `{name}`{hint}", spec.name));
+            }
+        }
+
+        for api in config.services.keys() {
+            if !spec.apis.iter().any(|needed| needed.name() == api) {
+                problems.push(format!("{} does not call an API named `{api}`", spec.name));
+            }
+        }
+        let unserved =
+            spec.apis.iter().filter_map(|api| services.choose(api, &config.services).err());
+        problems.extend(unserved.map(|error| error.to_string()));
+
+        if config.timeout.is_zero() {
+            problems.push("`timeout` must be more than zero".to_owned());
+        }
+        problems
+    }
+}

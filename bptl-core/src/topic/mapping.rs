@@ -1,0 +1,95 @@
+//! Renaming, picking and presetting variables on their way in and out.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+use super::Topic;
+use crate::Variables;
+
+pub(super) fn root_of(path: &str) -> &str {
+    path.split_once('.').map_or(path, |(root, _)| root)
+}
+
+impl Topic {
+    pub(crate) fn map_inputs(&self, mut variables: Variables) -> Variables {
+        let config = &self.config;
+        let picked: Vec<_> =
+            config.inputs.iter().map(|(input, source)| (input, pick(&variables, source))).collect();
+        for name in &config.ignore {
+            variables.remove(name);
+        }
+        for (input, value) in picked {
+            put(&mut variables, input, value);
+        }
+        merge(&mut variables, &config.defaults, false);
+        merge(&mut variables, &config.preset, true);
+        variables
+    }
+
+    pub(crate) fn map_outputs(&self, mut output: Variables, under: Option<&String>) -> Variables {
+        if !self.config.outputs.is_empty() {
+            let picks = self.config.outputs.iter();
+            output = picks
+                .filter_map(|(name, from)| Some((name.clone(), pick(&output, from)?)))
+                .collect();
+        }
+        match under {
+            Some(name) => Variables::from_iter([(name.clone(), output.into())]),
+            None => output,
+        }
+    }
+}
+
+/// The value at a dotted path. A number steps into a list, and JSON in text is looked into.
+pub(crate) fn pick(variables: &Variables, path: &str) -> Option<Value> {
+    fn descend(value: &Value, steps: &[&str]) -> Option<Value> {
+        let Some((step, rest)) = steps.split_first() else { return Some(value.clone()) };
+        let value = match value {
+            Value::String(text) => Cow::Owned(serde_json::from_str(text).ok()?),
+            other => Cow::Borrowed(other),
+        };
+        descend(value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?))?, rest)
+    }
+    let steps: Vec<_> = path.split('.').collect();
+    descend(variables.get(steps[0])?, &steps[1..])
+}
+
+/// Sets or, for `None`, removes the value at a dotted path.
+fn put(object: &mut Map<String, Value>, path: &str, value: Option<Value>) {
+    match (path.split_once('.'), value) {
+        (None, Some(value)) => drop(object.insert(path.to_owned(), value)),
+        (None, None) => drop(object.remove(path)),
+        (Some((name, _)), None) if !object.contains_key(name) => {}
+        (Some((name, rest)), value) => {
+            if let Some(inner) = as_object(object.entry(name).or_insert(Value::Null)) {
+                put(inner, rest, value);
+            }
+        }
+    }
+}
+
+/// Objects are merged field by field, so a topic can fix one field and leave the rest to the model.
+fn merge(into: &mut Map<String, Value>, constants: &Map<String, Value>, constants_win: bool) {
+    for (name, constant) in constants {
+        let Some(given) = into.get_mut(name) else {
+            into.insert(name.clone(), constant.clone());
+            continue;
+        };
+        match constant.as_object().and_then(|fields| Some((as_object(given)?, fields))) {
+            Some((given, fields)) => merge(given, fields, constants_win),
+            None if constants_win => *given = constant.clone(),
+            None => {}
+        }
+    }
+}
+
+/// Anything that is no object stays as it is, for binding to refuse.
+fn as_object(value: &mut Value) -> Option<&mut Map<String, Value>> {
+    if value.is_null() || *value == "" {
+        *value = Map::new().into();
+    } else if let Some(object) = value.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+        *value = Value::Object(object);
+    }
+    value.as_object_mut()
+}

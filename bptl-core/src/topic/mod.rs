@@ -1,0 +1,148 @@
+//! A topic binds a name in a model to a unit.
+
+mod check;
+mod mapping;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde::Deserialize;
+
+use crate::{AnyUnit, Variables, duration, schema, service::Services};
+
+/// The settings of a topic.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TopicConfig {
+    /// The unit, by any of its names. Defaults to the topic's name.
+    pub unit: String,
+    /// The service for each API, where that is not the default.
+    pub services: BTreeMap<String, String>,
+    /// Inputs that win over the task's variables.
+    pub preset: Variables,
+    /// Inputs for when the task has no such variable.
+    pub defaults: Variables,
+    /// Inputs taken from other variables: `input = "variable.path"`.
+    pub inputs: BTreeMap<String, String>,
+    /// Variables that the unit must not see.
+    pub ignore: Vec<String>,
+    /// The variables to set, in place of the unit's own: `variable = "output.path"`.
+    pub outputs: BTreeMap<String, String>,
+    /// One variable that gets the whole result.
+    pub result_variable: Option<String>,
+    /// Where the result is set.
+    pub scope: Scope,
+    /// How often a transient failure is retried after the first attempt. Default 6.
+    pub retries: u32,
+    /// The wait before the first retry. It doubles each time, up to an hour. Default 10 s.
+    #[serde(with = "duration")]
+    pub retry_delay: Duration,
+    /// How long one attempt may take. Default 5 minutes.
+    #[serde(with = "duration")]
+    pub timeout: Duration,
+    /// The error codes that become BPMN errors.
+    pub errors: Vec<String>,
+    /// A variable that identifies the work, in place of the task's id.
+    pub key: Option<String>,
+}
+
+impl TopicConfig {
+    /// A topic for this unit, with default settings.
+    pub fn new(unit: impl Into<String>) -> Self {
+        Self { unit: unit.into(), ..Self::default() }
+    }
+}
+
+impl Default for TopicConfig {
+    fn default() -> Self {
+        Self {
+            unit: String::new(),
+            services: BTreeMap::new(),
+            preset: Variables::new(),
+            defaults: Variables::new(),
+            inputs: BTreeMap::new(),
+            ignore: Vec::new(),
+            outputs: BTreeMap::new(),
+            result_variable: None,
+            scope: Scope::Process,
+            retries: 6,
+            retry_delay: Duration::from_secs(10),
+            timeout: Duration::from_secs(300),
+            errors: Vec::new(),
+            key: None,
+        }
+    }
+}
+
+/// Where an engine sets a task's result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// On the process instance.
+    #[default]
+    Process,
+    /// On the task's own execution, for its output mappings.
+    Local,
+}
+
+/// A topic with its unit, as an [`Executor`](crate::Executor) runs it.
+#[derive(Debug)]
+pub struct Topic {
+    name: String,
+    config: TopicConfig,
+    unit: AnyUnit,
+    /// The names in the unit's input; `None` when it takes any name.
+    input_names: Option<BTreeSet<String>>,
+    /// The variables that choose credentials and fill purpose headers.
+    purpose_names: Vec<String>,
+}
+
+impl Topic {
+    pub(crate) fn new(
+        name: String,
+        config: TopicConfig,
+        unit: AnyUnit,
+        services: &Services,
+    ) -> Self {
+        let input = unit.input_schema();
+        let names = || schema::fields(input).into_iter().flat_map(|field| field.names());
+        let input_names = (!schema::is_open(input)).then(|| names().map(str::to_owned).collect());
+        let purpose_names = services.variables_for(&unit.spec().apis);
+        Self { name, config, unit, input_names, purpose_names }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its settings.
+    pub fn config(&self) -> &TopicConfig {
+        &self.config
+    }
+
+    /// Its unit.
+    pub fn unit(&self) -> &AnyUnit {
+        &self.unit
+    }
+
+    /// The variables that a host should fetch for a task. `None` means all of them.
+    pub fn wanted_variables(&self) -> Option<BTreeSet<&str>> {
+        let TopicConfig { preset, inputs, ignore, key, .. } = &self.config;
+        let is_inherited = |name: &&String| {
+            let is_preset = preset.get(*name).is_some_and(|value| !value.is_object());
+            !is_preset && !inputs.contains_key(*name) && !ignore.contains(name)
+        };
+        let inherited = self.input_names.as_ref()?.iter().chain(&self.purpose_names);
+        let sources = inputs.values().chain(key).map(|path| mapping::root_of(path));
+        Some(inherited.filter(is_inherited).map(String::as_str).chain(sources).collect())
+    }
+
+    pub(crate) fn reads(&self, name: &str) -> bool {
+        self.input_names.as_ref().is_none_or(|names| names.contains(name))
+    }
+}
+
+pub(crate) use mapping::pick;

@@ -1,0 +1,134 @@
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Context, Error, Result, Spec, Variables, code, from_json, schema};
+
+/// One step of a process: variables in, variables out.
+///
+/// The types are the contract. The input's schema decides which variables are fetched, how text
+/// from a model is converted and what is refused, all before [`perform`](Self::perform) runs. Doc
+/// comments on the fields become the reference.
+///
+/// An engine may deliver a task more than once. A unit that writes says so in its [`Spec`], and
+/// makes each write with [`Context::ensure`] or [`Context::remember`].
+///
+/// For a unit without state, [`Spec::function`] is shorter.
+#[async_trait]
+pub trait WorkUnit: Send + Sync + 'static {
+    /// A struct with a field for each variable that the unit reads, or `()`.
+    type Input: DeserializeOwned + JsonSchema + Send + 'static;
+    /// A struct with a field for each variable that the unit sets, or `()`.
+    type Output: Serialize + JsonSchema + Send + 'static;
+
+    /// The unit's name, the APIs that it calls, whether it writes, and its error codes.
+    fn spec(&self) -> Spec;
+
+    /// Does the work.
+    async fn perform(&self, cx: &Context, input: Self::Input) -> Result<Self::Output>;
+}
+
+/// Any [`WorkUnit`], with its types turned into schemas. Cheap to clone.
+#[derive(Clone)]
+pub struct AnyUnit(Arc<Described<dyn Erased>>);
+
+struct Described<U: ?Sized> {
+    spec: Arc<Spec>,
+    input: Value,
+    output: Value,
+    unit: U,
+}
+
+impl AnyUnit {
+    /// What the unit says about itself.
+    pub fn spec(&self) -> &Spec {
+        &self.0.spec
+    }
+
+    /// The JSON schema of the variables that it reads.
+    pub fn input_schema(&self) -> &Value {
+        &self.0.input
+    }
+
+    /// The JSON schema of the variables that it sets.
+    pub fn output_schema(&self) -> &Value {
+        &self.0.output
+    }
+
+    pub(crate) fn shared_spec(&self) -> Arc<Spec> {
+        self.0.spec.clone()
+    }
+
+    pub(crate) async fn perform(&self, cx: &Context, input: Value) -> Result<Variables> {
+        self.0.unit.perform_erased(cx, input).await
+    }
+}
+
+impl<U: WorkUnit> From<U> for AnyUnit {
+    fn from(unit: U) -> Self {
+        Self(Arc::new(Described {
+            spec: Arc::new(unit.spec()),
+            input: schema::of_input::<U::Input>(),
+            output: schema::of_output::<U::Output>(),
+            unit,
+        }))
+    }
+}
+
+impl fmt::Debug for AnyUnit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AnyUnit").field(&self.spec().name).finish()
+    }
+}
+
+#[async_trait]
+trait Erased: Send + Sync {
+    async fn perform_erased(&self, cx: &Context, input: Value) -> Result<Variables>;
+}
+
+#[async_trait]
+impl<U: WorkUnit> Erased for U {
+    async fn perform_erased(&self, cx: &Context, input: Value) -> Result<Variables> {
+        let output = self.perform(cx, from_json(input).map_err(Error::invalid_input)?).await?;
+        match serde_json::to_value(output) {
+            Ok(Value::Object(variables)) => Ok(variables.into()),
+            Ok(Value::Null) => Ok(Variables::new()),
+            _ => Err(Error::permanent(code::UNIT_FAULT, "the unit's output is not a JSON object")),
+        }
+    }
+}
+
+pub(crate) struct FunctionUnit<F, I> {
+    spec: Spec,
+    function: F,
+    input: PhantomData<fn(I)>,
+}
+
+impl<F, I> FunctionUnit<F, I> {
+    pub(crate) fn new(spec: Spec, function: F) -> Self {
+        Self { spec, function, input: PhantomData }
+    }
+}
+
+#[async_trait]
+impl<I, O, F, Fut> WorkUnit for FunctionUnit<F, I>
+where
+    I: DeserializeOwned + JsonSchema + Send + 'static,
+    O: Serialize + JsonSchema + Send + 'static,
+    F: Fn(Context, I) -> Fut + Send + Sync + 'static,
+    Fut: Future<Output = Result<O>> + Send,
+{
+    type Input = I;
+    type Output = O;
+
+    fn spec(&self) -> Spec {
+        self.spec.clone()
+    }
+
+    async fn perform(&self, cx: &Context, input: I) -> Result<O> {
+        (self.function)(cx.clone(), input).await
+    }
+}

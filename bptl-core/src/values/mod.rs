@@ -1,0 +1,36 @@
+//! Types for the inputs and outputs of units.
+
+mod dates;
+mod maybe;
+mod numbers;
+
+pub use dates::{Date, Timestamp};
+pub use maybe::Maybe;
+pub(crate) use numbers::passes_eleven_test;
+pub use numbers::{Bsn, Rsin};
+
+/// Gives a type that is written as text its JSON schema and its `Deserialize`.
+macro_rules! text_format {
+    ($type:ident, $format:literal) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "format": $format })
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+use text_format;

@@ -1,0 +1,67 @@
+use bptl_core::{Context, Result, Service, Url, Variables, variables};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{
+    DOCUMENTEN,
+    model::{Document, LockId},
+};
+
+/// A task's client for the Documenten API.
+#[derive(Debug, Clone)]
+pub struct Documenten(Service);
+
+impl Documenten {
+    /// The client of a unit that needs [`DOCUMENTEN`].
+    pub fn of(cx: &Context) -> Result<Self> {
+        cx.service(DOCUMENTEN).map(Self)
+    }
+
+    /// The untyped client, for calls that this one lacks.
+    pub fn service(&self) -> &Service {
+        &self.0
+    }
+
+    /// Checks that `url` is a document of a configured service, and spells it as the server does.
+    pub fn document_url(&self, url: &Url) -> Result<Url> {
+        self.0.canonical(url, "enkelvoudiginformatieobjecten")
+    }
+
+    /// The latest version of a document, without its content.
+    pub async fn document(&self, url: &Url) -> Result<Document> {
+        self.0.get(&self.document_url(url)?).json().await
+    }
+
+    /// Sends one request for the lock. See [`ensure_locked`](Self::ensure_locked).
+    pub async fn lock(&self, url: &Url) -> Result<LockId> {
+        #[derive(Deserialize)]
+        struct Locked {
+            lock: LockId,
+        }
+        let url = self.document_url(url)?;
+        let request = self.0.post(&url).segment("lock").changes(&url).body(&json!({}));
+        Ok(request.json::<Locked>().await?.lock)
+    }
+
+    /// Sends one request to give the lock back. See [`ensure_unlocked`](Self::ensure_unlocked).
+    pub async fn unlock(&self, url: &Url, lock: &LockId) -> Result<()> {
+        let url = self.document_url(url)?;
+        self.0
+            .post(&url)
+            .segment("unlock")
+            .changes(&url)
+            .body(&json!({ "lock": lock }))
+            .send()
+            .await
+            .map(drop)
+    }
+
+    /// Makes a new version with these fields changed.
+    pub async fn update(&self, url: &Url, lock: &LockId, fields: Variables) -> Result<Document> {
+        self.0
+            .patch(&self.document_url(url)?)
+            .body(&fields.with(variables! { "lock": lock }))
+            .json()
+            .await
+    }
+}

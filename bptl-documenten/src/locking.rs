@@ -1,0 +1,60 @@
+//! Taking and giving back a lock, whose id the server shows only once.
+
+use bptl_core::{Error, IfStarted, Result, Spec, Url};
+
+use crate::{DOCUMENTEN, Documenten, model::LockId};
+
+/// The error code for a document that is locked with an id that this task does not have.
+pub const DOCUMENT_LOCKED: &str = "document-locked";
+/// The error code for a lock that was taken while its answer was lost.
+pub const LOCK_LOST: &str = "lock-lost";
+
+const REMEDY: &str = "have an administrator unlock it, and retry";
+
+pub(crate) fn with_locking(spec: Spec) -> Spec {
+    spec.needs(DOCUMENTEN)
+        .doubt(
+            DOCUMENT_LOCKED,
+            "Somebody else holds the lock, or an earlier attempt whose lock id is lost.",
+        )
+        .doubt(LOCK_LOST, "The lock was taken, but the answer with its id was lost.")
+}
+
+pub(crate) fn locked_by_unknown(url: &Url) -> Error {
+    let message = format!(
+        "{url} is locked by somebody else, or by an attempt whose lock id is lost; if it stays locked, {REMEDY}"
+    );
+    Error::permanent(DOCUMENT_LOCKED, message).without_effect()
+}
+
+impl Documenten {
+    /// Locks a document as the remembered step `step`. A later run gets the same id from the journal.
+    pub async fn ensure_locked(&self, step: &str, url: &Url) -> Result<LockId> {
+        let lock = || async {
+            match self.lock(url).await {
+                Err(error) if error.has_code("existing-lock") => Err(locked_by_unknown(url)),
+                Err(error)
+                    if !error.is_without_effect()
+                        && self.document(url).await.is_ok_and(|it| it.locked) =>
+                {
+                    Err(Error::permanent(
+                        LOCK_LOST,
+                        format!("{url} is locked, but the lock id was lost ({error}); {REMEDY}"),
+                    ))
+                }
+                result => result,
+            }
+        };
+        // Safe to repeat: the server refuses a second lock.
+        self.service().context().remember(step, IfStarted::Repeat, lock).await
+    }
+
+    /// Gives a lock back. A document that turns out to be unlocked already counts as done.
+    pub async fn ensure_unlocked(&self, step: &str, url: &Url, lock: &LockId) -> Result<()> {
+        let find = || async {
+            Ok(Some(self.document(url).await?).filter(|it| !it.locked).map(|it| it.url))
+        };
+        let unlock = || async { self.unlock(url, lock).await.map(|()| url.clone()) };
+        self.service().context().ensure_unique(step, find, unlock).await.map(drop)
+    }
+}

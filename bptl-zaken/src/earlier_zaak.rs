@@ -1,0 +1,129 @@
+//! Finding the zaak that an earlier delivery of a task made, by its marker.
+
+use bptl_catalogi::{Catalogi, model::Zaaktype};
+use bptl_core::{Date, Error, Result, at_most_one, code, service::Request};
+
+use crate::{
+    MARKER_BRON, Zaken,
+    model::{Kenmerk, Zaak, ZaakFields},
+};
+
+/// Kept in a service's cache, under the name of an addition of Open Zaak that the server lacks.
+pub(crate) struct Lacks;
+pub(crate) const KENMERK_FILTER: &str = "kenmerk";
+pub(crate) const REGISTREREN: &str = "zaak_registreren";
+
+pub(crate) struct Search<'a> {
+    pub zaken: &'a Zaken,
+    pub marker: &'a Kenmerk,
+    /// The fields as the task gives them, before any default that depends on the day.
+    pub given: &'a ZaakFields,
+    /// The first day on which the task may have run.
+    pub since: Date,
+    /// The catalogue and identificatie of the zaaktype.
+    pub family: &'a Family,
+}
+
+/// What the versions of a zaaktype share.
+pub(crate) struct Family {
+    pub catalogus: bptl_core::Url,
+    pub identificatie: String,
+    /// The version, if the task names one.
+    pub version: Option<Zaaktype>,
+}
+
+impl Search<'_> {
+    pub async fn run(&self) -> Result<Option<Zaak>> {
+        let found = match (self.by_filter().await?, &self.given.identificatie) {
+            (Some(hits), None) => hits,
+            (Some(hits), Some(_)) if !hits.is_empty() => hits,
+            (_, Some(identificatie)) => self.by_number(identificatie).await?,
+            (None, None) => self.by_scan().await?,
+        };
+        let Some(zaak) = at_most_one(found)? else { return Ok(None) };
+        self.check_agrees(&zaak).await?;
+        self.zaken.noted(zaak).await.map(Some)
+    }
+
+    fn is_marked(&self, zaak: &Zaak) -> bool {
+        zaak.kenmerken.contains(self.marker)
+    }
+
+    /// `None` when the server has no such filter: it refuses it, or ignores it.
+    async fn by_filter(&self) -> Result<Option<Vec<Zaak>>> {
+        let service = self.zaken.service();
+        if service.peek::<Lacks>(KENMERK_FILTER).await.is_some() {
+            return Ok(None);
+        }
+        let filter = format!("{MARKER_BRON}:{}", self.marker.kenmerk);
+        match service.get("zaken").query("kenmerk", filter).first_page().await {
+            Ok(page) if page.items.iter().all(|zaak| self.is_marked(zaak)) => {
+                return Ok(Some(page.items));
+            }
+            Err(error) if error.code() != code::REJECTED => return Err(error),
+            _ => service.keep(KENMERK_FILTER, Lacks).await,
+        }
+        Ok(None)
+    }
+
+    async fn by_number(&self, identificatie: &str) -> Result<Vec<Zaak>> {
+        let organisation = self.given.bronorganisatie.as_ref().expect("the unit fills this in");
+        match self.zaken.find_zaak(organisation, identificatie).await? {
+            Some(other) if !self.is_marked(&other) => Err(Error::conflict(
+                &other.url,
+                "a zaak that this task did not make has this identificatie",
+            )),
+            own => Ok(own.into_iter().collect()),
+        }
+    }
+
+    /// Reads all zaken of the period if they fit a page, and else those of the zaaktype.
+    async fn by_scan(&self) -> Result<Vec<Zaak>> {
+        let page = self.period().first_page().await?;
+        let mut found: Vec<_> =
+            page.items.into_iter().filter(|zaak| self.is_marked(zaak)).collect();
+        if page.is_last || !found.is_empty() {
+            return Ok(found);
+        }
+        // Not from the cache: another worker may have used a version that was published just now.
+        let Family { catalogus, identificatie, .. } = self.family;
+        for version in Catalogi::of(self.zaken.cx())?.versions(catalogus, identificatie).await? {
+            let request = self.period().query("zaaktype", &version.url);
+            found.extend(request.list_where(|zaak| self.is_marked(zaak)).await?);
+        }
+        Ok(found)
+    }
+
+    fn period(&self) -> Request {
+        let request = self.zaken.service().get("zaken");
+        match self.given.registratiedatum {
+            Some(day) => request.query("registratiedatum", day),
+            None => request
+                .query("registratiedatum__gt", self.since.yesterday().unwrap_or(self.since.0)),
+        }
+    }
+
+    /// Dates and the version of the zaaktype may differ: they depend on when the task ran.
+    async fn check_agrees(&self, zaak: &Zaak) -> Result<()> {
+        let zaaktype = Catalogi::of(self.zaken.cx())?.zaaktype(&zaak.zaaktype).await?;
+        let ZaakFields { bronorganisatie, identificatie, .. } = self.given;
+        let differing = if zaaktype.catalogus != self.family.catalogus
+            || zaaktype.identificatie != self.family.identificatie
+        {
+            "zaaktype"
+        } else if bronorganisatie
+            .as_ref()
+            .is_some_and(|rsin| rsin.to_string() != zaak.bronorganisatie)
+        {
+            "bronorganisatie"
+        } else if identificatie.as_ref().is_some_and(|number| number.trim() != zaak.identificatie) {
+            "identificatie"
+        } else {
+            return Ok(());
+        };
+        Err(Error::conflict(
+            &zaak.url,
+            format!("this task already made a zaak with another {differing}"),
+        ))
+    }
+}

@@ -1,0 +1,26 @@
+//! The Zaken API: work units that take a case from creation to closing, and a typed client.
+//!
+//! Register the units with `Executor::builder(config).units(bptl_zaken::units())`. A private unit
+//! uses [`Zaken`], whose `ensure_…` methods make each write once.
+
+mod client;
+mod earlier_zaak;
+pub mod model;
+mod once;
+mod party;
+mod status;
+pub mod units;
+mod waarde;
+
+use bptl_core::Api;
+pub use client::{Registration, Zaken};
+pub use status::ZAAK_CLOSED;
+pub use units::units;
+
+/// The Zaken API.
+pub const ZAKEN: Api = Api::new("zaken")
+    .with_headers(&[("accept-crs", "EPSG:4326"), ("content-crs", "EPSG:4326")])
+    .identified_by_url();
+
+/// The `bron` of the kenmerk by which a task finds the zaak that it made.
+pub const MARKER_BRON: &str = "bptl";

@@ -1,0 +1,112 @@
+//! Each part of a zaak, written once. `step` names the write within its task.
+
+use bptl_catalogi::model::Eigenschap;
+use bptl_core::{Context, Error, Result, Url, at_most_one};
+
+use crate::{
+    Zaken,
+    model::{
+        NewRol, NewZaakobject, Resultaat, Rol, ZaakEigenschap, ZaakInformatieobject, Zaakobject,
+    },
+};
+
+impl Zaken {
+    pub(crate) fn cx(&self) -> &Context {
+        self.service().context()
+    }
+
+    /// Gives a party a role, unless it has that role.
+    pub async fn ensure_rol(&self, step: &str, zaak: &Url, rol: &NewRol) -> Result<Rol> {
+        let zaken = self.locked(zaak).await?;
+        let find = || zaken.find_rol(zaak, rol);
+        Ok(zaken.cx().ensure(step, find, || zaken.add_rol(zaak, rol)).await?.record)
+    }
+
+    pub(crate) async fn find_rol(&self, zaak: &Url, rol: &NewRol) -> Result<Option<Rol>> {
+        at_most_one(self.rollen(zaak).await?.into_iter().filter(|found| rol.equals(found)))
+    }
+
+    /// Links an object, unless it is linked as that kind of object.
+    pub async fn ensure_object(
+        &self,
+        step: &str,
+        zaak: &Url,
+        object: &NewZaakobject,
+    ) -> Result<Zaakobject> {
+        let zaken = self.locked(zaak).await?;
+        let find = || async {
+            let links = zaken.objecten(zaak, Some(&object.object)).await?;
+            at_most_one(links.into_iter().filter(|link| object.equals(link)))
+        };
+        Ok(zaken.cx().ensure(step, find, || zaken.add_object(zaak, object)).await?.record)
+    }
+
+    /// Links a document, unless it is linked.
+    pub async fn ensure_document(
+        &self,
+        step: &str,
+        zaak: &Url,
+        document: &Url,
+    ) -> Result<ZaakInformatieobject> {
+        let mut any_version = document.clone();
+        any_version.set_query(None);
+        let find = || async {
+            let links = self.documenten(zaak, Some(&any_version)).await?;
+            Ok(links.into_iter().find(|link| link.informatieobject.path() == document.path()))
+        };
+        Ok(self
+            .cx()
+            .ensure_unique(step, find, || self.add_document(zaak, &any_version))
+            .await?
+            .record)
+    }
+
+    /// Sets the result. Another result is a conflict, since its type cannot be changed.
+    pub async fn ensure_resultaat(
+        &self,
+        step: &str,
+        zaak: &Url,
+        resultaattype: &Url,
+        toelichting: &str,
+    ) -> Result<Resultaat> {
+        let find = || async {
+            match self.resultaat(zaak).await? {
+                Some(other) if other.resultaattype != *resultaattype => {
+                    Err(Error::conflict(&other.url, "the zaak already has another resultaat"))
+                }
+                same => Ok(same),
+            }
+        };
+        let create = || self.add_resultaat(zaak, resultaattype, toelichting);
+        Ok(self.cx().ensure_unique(step, find, create).await?.record)
+    }
+
+    /// Gives a property this value, adding or changing it. `waarde` is sent as it is.
+    pub async fn ensure_eigenschap(
+        &self,
+        step: &str,
+        zaak: &Url,
+        eigenschap: &Eigenschap,
+        waarde: &str,
+    ) -> Result<ZaakEigenschap> {
+        let zaken = self.locked(zaak).await?;
+        let outdated = std::sync::OnceLock::new();
+        let find = || async {
+            let all = zaken.eigenschappen(zaak).await?;
+            match at_most_one(all.into_iter().filter(|found| found.eigenschap == eigenschap.url))? {
+                Some(found) if found.waarde != waarde.trim() => {
+                    outdated.get_or_init(|| found.url);
+                    Ok(None)
+                }
+                current => Ok(current),
+            }
+        };
+        let write = || async {
+            match outdated.get() {
+                Some(url) => zaken.update_eigenschap(url, waarde).await,
+                None => zaken.add_eigenschap(zaak, &eigenschap.url, waarde).await,
+            }
+        };
+        Ok(zaken.cx().ensure(step, find, write).await?.record)
+    }
+}

@@ -1,0 +1,129 @@
+//! What makes a description of a party usable, and when two are the same party.
+
+use bptl_catalogi::model::Roltype;
+use bptl_core::{Error, Result, Url, Variables};
+use serde_json::{Value, json};
+
+use crate::model::{Betrokkene, BetrokkeneType, NewRol, Rol};
+
+impl BetrokkeneType {
+    /// The fields that each identify a party by themselves, the surest first.
+    fn numbers(self) -> &'static [&'static str] {
+        match self {
+            Self::NatuurlijkPersoon => &["inpBsn", "inpA_nummer", "anpIdentificatie"],
+            Self::NietNatuurlijkPersoon => {
+                &["vestigingsNummer", "innNnpId", "kvkNummer", "annIdentificatie"]
+            }
+            Self::Vestiging => &["vestigingsNummer"],
+            Self::OrganisatorischeEenheid | Self::Medewerker => &["identificatie"],
+        }
+    }
+
+    fn has_field(self, name: &str) -> bool {
+        let is_address = matches!(name, "verblijfsadres" | "subVerblijfBuitenland");
+        self.numbers().contains(&name)
+            || match self {
+                Self::NatuurlijkPersoon => {
+                    let is_name = matches!(
+                        name,
+                        "geslachtsnaam" | "voorvoegselGeslachtsnaam" | "voorletters" | "voornamen"
+                    );
+                    is_address || is_name || matches!(name, "geslachtsaanduiding" | "geboortedatum")
+                }
+                Self::NietNatuurlijkPersoon => {
+                    is_address || matches!(name, "statutaireNaam" | "innRechtsvorm" | "bezoekadres")
+                }
+                Self::Vestiging => is_address || matches!(name, "handelsnaam" | "kvkNummer"),
+                Self::OrganisatorischeEenheid => matches!(name, "naam" | "isGehuisvestIn"),
+                Self::Medewerker => {
+                    matches!(name, "achternaam" | "voorletters" | "voorvoegselAchternaam")
+                }
+            }
+    }
+}
+
+impl Betrokkene {
+    /// This party in a role. It fails on what a server would refuse, or would silently drop.
+    pub fn in_role(&self, roltype: &Roltype) -> Result<NewRol> {
+        let remark = self.roltoelichting.as_deref().filter(|text| !text.trim().is_empty());
+        Ok(NewRol {
+            roltype: roltype.url.clone(),
+            roltoelichting: remark.unwrap_or(&roltype.omschrijving_generiek).to_owned(),
+            betrokkene_type: self.betrokkene_type,
+            betrokkene: self.betrokkene.clone(),
+            betrokkene_identificatie: Some(self.description()?).filter(|fields| !fields.is_empty()),
+            indicatie_machtiging: self.indicatie_machtiging.clone(),
+        })
+    }
+
+    /// The filled fields of `betrokkeneIdentificatie`.
+    pub(crate) fn description(&self) -> Result<Variables> {
+        let fields = json!(self.betrokkene_identificatie).as_object().cloned().unwrap_or_default();
+        let fields: Variables = fields.into_iter().filter(|(_, value)| !is_blank(value)).collect();
+        let bsn = self.betrokkene_identificatie.as_ref().and_then(|it| it.inp_bsn.as_ref());
+        let problem =
+            if let Some(name) = fields.keys().find(|name| !self.betrokkene_type.has_field(name)) {
+                format!(
+                    "`betrokkeneIdentificatie.{name}` does not belong to the betrokkeneType {}",
+                    json!(self.betrokkene_type)
+                )
+            } else if bsn.is_some_and(|bsn| !bsn.passes_eleven_test()) {
+                "`betrokkeneIdentificatie.inpBsn` fails the eleven test".to_owned()
+            } else if fields.is_empty() && self.betrokkene.is_none() {
+                "a party needs a `betrokkene` URL or a `betrokkeneIdentificatie`".to_owned()
+            } else {
+                return Ok(fields);
+            };
+        Err(Error::invalid_input(problem))
+    }
+}
+
+impl NewRol {
+    /// Whether `rol` gives the same party the same type of role.
+    pub(crate) fn equals(&self, rol: &Rol) -> bool {
+        if rol.roltype != self.roltype || json!(self.betrokkene_type) != rol.betrokkene_type {
+            return false;
+        }
+        let urls = self.betrokkene.as_ref().zip(Url::parse(&rol.betrokkene).ok());
+        if urls.as_ref().is_some_and(|(ours, theirs)| *ours == theirs) {
+            return true;
+        }
+        let Some(ours) = &self.betrokkene_identificatie else { return false };
+        let theirs = &rol.betrokkene_identificatie;
+        // A field that the server does not know says nothing either way.
+        let mut numbers = self
+            .betrokkene_type
+            .numbers()
+            .iter()
+            .filter_map(|name| Some((ours.get(*name), theirs.get(*name)?)));
+        match numbers.find(|(ours, theirs)| ours.is_some() || !is_blank(theirs)) {
+            Some((ours, theirs)) => ours.is_some_and(|ours| agrees(ours, theirs)),
+            None => urls.is_none() && !theirs.is_empty() && agrees(&json!(ours), &json!(theirs)),
+        }
+    }
+}
+
+/// Whether the server's copy says the same. It trims text, and fills in blanks for absent fields.
+fn agrees(ours: &Value, theirs: &Value) -> bool {
+    let text = |value: &Value| {
+        value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+    };
+    match (ours, theirs) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(name, theirs)| agrees(&ours[name], theirs))
+        }
+        (Value::Array(ours), Value::Array(theirs)) => {
+            ours.iter().map(text).eq(theirs.iter().map(text))
+        }
+        _ => is_blank(ours) && is_blank(theirs) || text(ours) == text(theirs),
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.trim().is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.values().all(is_blank),
+        other => other.is_null(),
+    }
+}

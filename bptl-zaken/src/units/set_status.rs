@@ -1,0 +1,90 @@
+//! `zaken.set-status`
+
+use bptl_catalogi::{Catalogi, model::Statustype, with_catalogue};
+use bptl_core::{Context, Error, Maybe, Result, Spec, Url, WorkUnit, async_trait};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ZAAK_CLOSED, ZAKEN, Zaken};
+
+/// Gives a zaak a status.
+#[derive(Debug, Clone, Copy)]
+pub struct SetStatus;
+
+/// The variables that [`SetStatus`] reads.
+#[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
+#[serde(rename_all = "camelCase")]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Input {
+    /// The zaak.
+    #[schemars(extend("x-aliases" = ["zaak"]))]
+    pub zaak_url: Url,
+    /// The volgnummer of the statustype. It wins over `statustype`, and may not be empty.
+    #[serde(default)]
+    #[schemars(extend("x-required-without" = "statustype"))]
+    #[builder(default, into)]
+    pub status_volgnummer: Maybe<u32>,
+    /// The statustype.
+    pub statustype: Option<Url>,
+    /// A remark for the citizen.
+    #[schemars(length(max = 1000))]
+    pub toelichting: Option<String>,
+    /// Allows a new status on a closed zaak, which opens it again.
+    #[serde(default)]
+    #[builder(default)]
+    pub reopen: bool,
+}
+
+/// The variables that [`SetStatus`] sets.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Output {
+    /// The status.
+    pub status_url: Url,
+}
+
+#[async_trait]
+impl WorkUnit for SetStatus {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        with_catalogue(Spec::new("zaken.set-status").needs(ZAKEN))
+            .alias("CreateStatusTask")
+            .summary("Gives a zaak a status.")
+            .writes(
+                "Adds nothing if the current status has this type and toelichting. Where the host gives the \
+                 task's creation time, it also adds nothing if this task's status has since been overtaken.",
+            )
+            .error(ZAAK_CLOSED, "The zaak is closed, and `reopen` is not set.")
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        let (zaken, catalogi) = (Zaken::of(cx)?, Catalogi::of(cx)?);
+        let zaaktype = || zaken.zaaktype_of(&input.zaak_url);
+        let statustype = match (input.status_volgnummer, &input.statustype) {
+            (Maybe::Value(volgnummer), _) => {
+                catalogi.statustype(&zaaktype().await?, volgnummer).await?
+            }
+            (Maybe::Absent, Some(url)) => {
+                let url = catalogi.service().canonical(url, "statustypen")?;
+                catalogi
+                    .find(&zaaktype().await?, url.as_str(), |it: &Statustype| it.url == url)
+                    .await?
+            }
+            // A `statustype` beside it may be left over from an earlier step.
+            _ => {
+                return Err(Error::invalid_input(
+                    "`statusVolgnummer` is empty: expected a whole number",
+                ));
+            }
+        };
+        let toelichting = input.toelichting.unwrap_or_default();
+        let status = zaken
+            .ensure_status("status", &input.zaak_url, &statustype, &toelichting, input.reopen)
+            .await?;
+        Ok(Output { status_url: status.url })
+    }
+}
