@@ -9,7 +9,7 @@ use crate::{
     MARKER_BRON, Registration, Zaken,
     earlier_zaak::Family,
     model::{Betrokkene, Kenmerk, NewRol, NewStatus, ZaakFields},
-    status::new_status,
+    signature::Signature,
 };
 
 pub(super) struct Plan {
@@ -113,8 +113,8 @@ impl Plan {
             }
         };
         let (first, rollen) = try_join(self.catalogi.first_statustype(zaaktype), rollen).await?;
-        let key = zaken.cx().key().step("status");
-        Ok((new_status(key, &first, &self.remarks, zaken.service().now(), None).await, rollen))
+        let datum_status_gezet = Signature::of(zaken.cx().key().step("status")).time(zaken.service(), None).await;
+Ok((NewStatus { statustype: first.url, datum_status_gezet, statustoelichting: self.remarks.clone() }, rollen))
     }
 
     fn rollen(&self, zaaktype: &Url, roltypen: &[Roltype]) -> Result<Vec<NewRol>> {

@@ -1,0 +1,85 @@
+//! The configuration file.
+
+use std::{collections::BTreeMap, path::Path};
+
+use bptl::{
+    ApplicationConfig, Config, TopicConfig, Variables, did_you_mean, service::ServiceConfig,
+    without_values,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{failure::Failure, files::read_text};
+
+/// It repeats the fields of [`Config`], since `#[serde(flatten)]` would let unknown keys pass.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    services: BTreeMap<String, ServiceConfig>,
+    applications: BTreeMap<String, ApplicationConfig>,
+    topics: BTreeMap<String, TopicConfig>,
+    units: BTreeMap<String, Variables>,
+}
+
+impl File {
+    /// Reads the file and moves to its folder, from which the paths in it count.
+    pub fn load(path: &Path) -> Result<Self, Failure> {
+        let text = read_text(path)?;
+        let file = Self::parse(&text)
+            .map_err(|problem| Failure::usage(format!("{}{problem}", path.display())))?;
+        if let Some(folder) = path.parent().filter(|folder| folder.is_dir()) {
+            std::env::set_current_dir(folder).map_err(Failure::usage)?;
+        }
+        Ok(file)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let document =
+            toml::Deserializer::parse(text).map_err(|error| explain(text, "", &error))?;
+        serde_path_to_error::deserialize(document)
+            .map_err(|error| explain(text, &format!("{}: ", error.path()), error.inner()))
+    }
+
+    /// The part that the executor is built from.
+    pub fn core(&self) -> Config {
+        let (mut topics, mut units) = (self.topics.clone(), self.units.clone());
+        let constants =
+            topics.values_mut().flat_map(|topic| [&mut topic.preset, &mut topic.defaults]);
+        constants
+            .chain(units.values_mut())
+            .flat_map(|table| table.values_mut())
+            .for_each(spell_dates);
+        Config {
+            services: self.services.clone(),
+            applications: self.applications.clone(),
+            topics,
+            units,
+        }
+    }
+}
+
+/// TOML's own report shows the line, which may hold a secret.
+fn explain(text: &str, key: &str, error: &toml::de::Error) -> String {
+    let line = error.span().map(|span| {
+        format!(":{}", 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count())
+    });
+    let message = without_values(error.message());
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let hint = quoted
+        .next()
+        .filter(|_| message.starts_with("unknown"))
+        .map(|unknown| did_you_mean(unknown, quoted));
+    format!("{}: {key}{message}{}", line.unwrap_or_default(), hint.unwrap_or_default())
+}
+
+/// A date without quotes reaches a JSON value as a table with one private key.
+fn spell_dates(value: &mut Value) {
+    match value {
+        Value::Object(table) => match table.remove("$__toml_private_datetime") {
+            Some(text) => *value = text,
+            None => table.values_mut().for_each(spell_dates),
+        },
+        Value::Array(items) => items.iter_mut().for_each(spell_dates),
+        _ => {}
+    }
+}

@@ -1,0 +1,96 @@
+//! The `bptl` program as a function, so that a private crate gets it with its own units added.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//! #   let my_units = Vec::new;
+//!     bptl_cli::Program::new().units(my_units()).run()
+//! }
+//! ```
+
+mod commands;
+mod config;
+mod failure;
+mod files;
+mod logging;
+mod reference;
+mod signals;
+
+use std::process::ExitCode;
+
+use bptl::{AnyUnit, Config, Executor, ExecutorBuilder};
+use clap::Parser;
+
+use crate::{commands::Command, failure::Failure};
+
+/// Work units for Dutch municipal processes. A repeated task repeats no write.
+#[derive(Parser)]
+#[command(name = "bptl", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How much to log on stderr: off, error, warn, info, debug or trace
+    #[arg(long, global = true, env = "BPTL_LOG", value_name = "LEVEL")]
+    log: Option<tracing::level_filters::LevelFilter>,
+}
+
+type Customize = Box<dyn Fn(ExecutorBuilder) -> ExecutorBuilder>;
+
+/// The program, with the built-in units and any that you add.
+#[must_use]
+pub struct Program {
+    units: Vec<AnyUnit>,
+    customizations: Vec<Customize>,
+}
+
+impl Program {
+    /// The program with the built-in units.
+    pub fn new() -> Self {
+        Self { units: bptl::units(), customizations: Vec::new() }
+    }
+
+    /// Adds a unit.
+    pub fn unit(self, unit: impl Into<AnyUnit>) -> Self {
+        self.units([unit.into()])
+    }
+
+    /// Adds several units.
+    pub fn units(mut self, units: impl IntoIterator<Item = AnyUnit>) -> Self {
+        self.units.extend(units);
+        self
+    }
+
+    /// Adds state, gateways or a transport to the executor.
+    pub fn executor(
+        mut self,
+        customize: impl Fn(ExecutorBuilder) -> ExecutorBuilder + 'static,
+    ) -> Self {
+        self.customizations.push(Box::new(customize));
+        self
+    }
+
+    /// Reads the command line and does what it says. It starts its own runtime and logging.
+    pub fn run(self) -> ExitCode {
+        let Arguments { command, log } = Arguments::parse();
+        logging::start(log, &command);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        match runtime
+            .map_err(Failure::permanent)
+            .and_then(|runtime| runtime.block_on(command.run(&self)))
+        {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(failure) => failure.report(),
+        }
+    }
+
+    fn builder(&self, config: Config) -> ExecutorBuilder {
+        let builder =
+            Executor::builder(config).units(self.units.clone()).gateways(bptl::nlx::gateways());
+        self.customizations.iter().fold(builder, |builder, customize| customize(builder))
+    }
+}
+
+impl Default for Program {
+    fn default() -> Self {
+        Self::new()
+    }
+}

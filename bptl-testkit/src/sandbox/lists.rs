@@ -1,0 +1,106 @@
+use serde_json::{Value, json};
+
+use super::{
+    auth::may_see,
+    kinds::Kind,
+    problem::{Answer, Problem, refuse_if},
+    request::Request,
+    store::{Store, text},
+};
+use crate::Client;
+
+const LARGEST_PAGE: usize = 500;
+
+pub(super) fn list(store: &Store, request: &Request, client: Client, kind: &Kind) -> Answer {
+    let is_filter = |name: &str| {
+        kind.filters.contains(&name) || name == "kenmerk" && kind.collection == "zaken"
+    };
+    let is_known =
+        |name: &str| is_filter(name) || kind.is_paged && matches!(name, "page" | "pageSize");
+    refuse_if(request.query.iter().any(|(name, _)| !is_known(name)), || {
+        Problem::rule("unknown-parameters")
+    })?;
+
+    let mut filters = Vec::new();
+    for (name, value) in
+        request.query.iter().filter(|(name, value)| is_filter(name) && !value.is_empty())
+    {
+        let is_url = name.ends_with("type")
+            || matches!(name.as_str(), "zaak" | "catalogus" | "informatieobject");
+        let is_malformed = is_url && !value.starts_with("http")
+            || name == "kenmerk" && value.matches(':').count() != 1;
+        refuse_if(is_malformed, || Problem::invalid(name, "invalid"))?;
+        filters.push((
+            name.as_str(),
+            request.localize(value).filter(|_| is_url).unwrap_or_else(|| value.clone()),
+        ));
+    }
+    if kind.api == "catalogi" && request.param("status").is_none() {
+        filters.push(("status", "definitief".to_owned()));
+    }
+    let parent =
+        filters.iter().find(|(name, _)| Some(*name) == kind.parent).map_or("", |(_, url)| url);
+    let is_listed = |record: &&Value| {
+        let guarded =
+            if kind.parent == Some("zaak") { store.follow(record, "zaak") } else { record };
+        (kind.api == "catalogi" || may_see(client, guarded))
+            && filters.iter().all(|(name, value)| matches(store, record, name, value))
+    };
+    let records: Vec<_> = store.under(kind.collection, parent).rev().filter(is_listed).collect();
+    if kind.is_paged { page(store, request, &records) } else { Ok(json!(records)) }
+}
+
+fn matches(store: &Store, record: &Value, name: &str, value: &str) -> bool {
+    let (field, operator) = name.split_once("__").unwrap_or((name, ""));
+    let actual = text(record, field);
+    let has = |field: &str, item: &Value| {
+        record[field].as_array().is_some_and(|items| items.contains(item))
+    };
+    match (field, operator) {
+        ("status", _) => {
+            let concept =
+                record.get("concept").unwrap_or(&store.follow(record, "zaaktype")["concept"]);
+            value == "alles" || (value == "concept") == (concept == true)
+        }
+        ("datumGeldigheid", _) => {
+            text(record, "beginGeldigheid") <= value
+                && record["eindeGeldigheid"].as_str().is_none_or(|end| end >= value)
+        }
+        ("kenmerk", _) => value.split_once(':').is_some_and(|(bron, kenmerk)| {
+            has("kenmerken", &json!({ "bron": bron, "kenmerk": kenmerk }))
+        }),
+        ("trefwoorden", _) => value.split(',').all(|word| has(field, &word.into())),
+        ("indicatieLaatstGezetteStatus", _) => record[field] == (value == "true"),
+        (_, "isnull") => record[field].is_null() == (value == "true"),
+        (_, "gt") => actual > value,
+        (_, "gte") => actual >= value,
+        (_, "lt") => !actual.is_empty() && actual < value,
+        (_, "lte") => !actual.is_empty() && actual <= value,
+        _ => actual == value,
+    }
+}
+
+fn page(store: &Store, request: &Request, records: &[&Value]) -> Answer {
+    let size =
+        request.param("pageSize").and_then(|size| size.parse().ok()).filter(|size| *size > 0);
+    let size = size.map_or(store.page_size, |size: usize| size.min(LARGEST_PAGE));
+    let last = records.len().div_ceil(size).max(1);
+    let number = request
+        .param("page")
+        .unwrap_or("1")
+        .parse()
+        .ok()
+        .filter(|number| (1..=last).contains(number));
+    let number = number.ok_or_else(Problem::not_found)?;
+    let link = |to: usize| {
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        query
+            .extend_pairs(request.query.iter().filter(|(name, _)| name != "page"))
+            .append_pair("page", &to.to_string());
+        (1..=last).contains(&to).then(|| format!("{}?{}", request.local_url(), query.finish()))
+    };
+    let results = records.chunks(size).nth(number - 1).unwrap_or_default();
+    Ok(
+        json!({ "count": records.len(), "next": link(number + 1), "previous": link(number - 1), "results": results }),
+    )
+}

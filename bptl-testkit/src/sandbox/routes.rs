@@ -1,0 +1,197 @@
+use serde_json::{Value, json};
+
+use super::{
+    auth::{self, check_sees},
+    brp, catalogi, documenten, fields,
+    kinds::{Kind, kind},
+    lists, outside, parts,
+    problem::{Answer, Problem, refuse_if},
+    request::Request,
+    store::{Store, text},
+    zaken,
+};
+use crate::{Client, Reply};
+
+/// One authenticated request, with the records that it works on.
+pub(super) struct Handler<'a> {
+    pub store: &'a mut Store,
+    pub request: &'a Request,
+    pub client: Client,
+}
+
+fn no_such_page() -> Reply {
+    Reply::text(404, "<h1>Not Found</h1>").header("content-type", "text/html")
+}
+
+/// What a server with only the VNG standard says to one of Open Zaak's additions.
+pub(crate) fn standard_refusal(path: &str, query: &[(String, String)]) -> Option<Reply> {
+    if path.ends_with("/zaak_registreren") {
+        return Some(no_such_page());
+    }
+    let is_addition = query.iter().any(|(name, _)| matches!(name.as_str(), "kenmerk" | "pageSize"));
+    is_addition.then(|| Problem::rule("unknown-parameters").into_reply())
+}
+
+pub(super) fn answer(store: &mut Store, request: &Request) -> Reply {
+    if let Some(refusal) =
+        standard_refusal(&request.path, &request.query).filter(|_| request.standard_only)
+    {
+        return refusal;
+    }
+    let segments: Vec<_> = request.path.split('/').skip(1).collect();
+    let reply = match segments[..] {
+        [api, "api", "v1", collection, ref rest @ ..] if !rest.contains(&"") => {
+            match (kind(api, collection), collection) {
+                (None, "zaak_registreren") => {
+                    authenticated(store, request, |handler| created(request, handler.register()?))
+                }
+                (Some(kind), _) if collection != "zaakeigenschappen" => {
+                    authenticated(store, request, |handler| handler.route(kind, rest))
+                }
+                _ => Ok(no_such_page()),
+            }
+        }
+        _ if request.path == format!("/{}personen", brp::ROOT) => {
+            brp::answer(store, request).map(|found| Reply::json(200, found))
+        }
+        _ => Ok(outside::resource(request, &request.path)
+            .map_or_else(no_such_page, |found| spelled(request, 200, found))),
+    };
+    reply.unwrap_or_else(Problem::into_reply)
+}
+
+fn authenticated(
+    store: &mut Store,
+    request: &Request,
+    handle: impl FnOnce(&mut Handler) -> Answer<Reply>,
+) -> Answer<Reply> {
+    handle(&mut Handler { client: auth::client_of(request)?, store, request })
+}
+
+fn spelled(request: &Request, status: u16, mut body: Value) -> Reply {
+    request.spell(&mut body);
+    Reply::json(status, body)
+}
+
+fn created(request: &Request, record: Value) -> Answer<Reply> {
+    let mut location = record["url"].clone();
+    request.spell(&mut location);
+    Ok(location
+        .as_str()
+        .into_iter()
+        .fold(spelled(request, 201, record), |reply, url| reply.header("location", url)))
+}
+
+impl Handler<'_> {
+    fn route(&mut self, resource: &'static Kind, rest: &[&str]) -> Answer<Reply> {
+        let (request, method) = (self.request, self.request.method.as_str());
+        let ok = |body| Ok(spelled(request, 200, body));
+        if resource.collection == "zaken" && rest.len() < 2 {
+            self.check_crs()?;
+        }
+        refuse_if(
+            resource.api == "catalogi" && method != "GET" && self.client == Client::Limited,
+            || Problem::denied("This client may not change the catalogue."),
+        )?;
+        let url = request.local_url();
+        let parent = url.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let eigenschappen = kind("zaken", "zaakeigenschappen").expect("a known kind");
+        match (method, resource.collection, rest) {
+            ("GET", _, []) => ok(lists::list(self.store, request, self.client, resource)?),
+            ("POST", _, []) => created(request, self.create(resource, request.body()?)?),
+            ("GET", _, [_]) | ("GET", "zaken", [_, "zaakeigenschappen", _]) => {
+                refuse_if(!request.query.is_empty(), || Problem::rule("unknown-parameters"))?;
+                ok(self.existing(&url)?.clone())
+            }
+            ("PATCH", "zaken", [_]) => ok(self.update_zaak(&url, self.changes(resource, &url)?)?),
+            ("GET", "zaken", [_, "zaakeigenschappen"]) => {
+                self.existing(parent)?;
+                ok(self.store.under("zaakeigenschappen", parent).rev().cloned().collect())
+            }
+            ("POST", "zaken", [_, "zaakeigenschappen"]) => {
+                self.existing(parent)?;
+                created(request, self.create(eigenschappen, request.body()?)?)
+            }
+            ("PATCH", "zaken", [_, "zaakeigenschappen", _]) => {
+                ok(self.update_eigenschap(&url, self.changes(eigenschappen, &url)?)?)
+            }
+            ("POST", _, [_, "publish"]) if resource.api == "catalogi" => ok(self.publish(parent)?),
+            ("PATCH", documenten::COLLECTION, [_]) => {
+                ok(self.update_document(&url, self.changes(resource, &url)?)?)
+            }
+            ("POST", documenten::COLLECTION, [_, "lock"]) => {
+                ok(json!({ "lock": self.lock(parent)? }))
+            }
+            ("POST", documenten::COLLECTION, [_, "unlock"]) => {
+                self.unlock(parent).map(|()| Reply::text(204, ""))
+            }
+            ("GET", documenten::COLLECTION, [_, "download"]) => self.download(parent),
+            (_, _, [] | [_]) => Err(Problem::new(
+                405,
+                "method_not_allowed",
+                "The sandbox does not have this method here.",
+            )),
+            _ => Ok(no_such_page()),
+        }
+    }
+
+    fn check_crs(&self) -> Answer<()> {
+        let has_body = self.request.method != "GET";
+        for header in ["accept-crs"].into_iter().chain(has_body.then_some("content-crs")) {
+            let crs = self.request.header(header).ok_or(Problem::new(
+                412,
+                "precondition_failed",
+                "A Crs header is missing.",
+            ))?;
+            refuse_if(crs != "EPSG:4326", || {
+                Problem::new(406, "not_acceptable", "This Crs is not supported.")
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn existing(&self, url: &str) -> Answer<&Value> {
+        let record = self.store.get(url);
+        refuse_if(record.is_null(), Problem::not_found)?;
+        if !url.contains("/catalogi/") {
+            check_sees(self.client, record)?;
+            check_sees(self.client, self.store.follow(record, "zaak"))?;
+        }
+        Ok(record)
+    }
+
+    /// The fields of a PATCH. Those that name what a record is cannot change.
+    fn changes(&self, kind: &Kind, url: &str) -> Answer {
+        let before = self.existing(url)?;
+        let changes =
+            fields::read(self.store, self.request, kind.fields, self.request.body()?, true)?;
+        for fixed in ["identificatie", "zaak", "zaaktype", "eigenschap"] {
+            let differs =
+                changes.get(fixed).is_some() && text(&changes, fixed) != text(before, fixed);
+            refuse_if(differs, || Problem::invalid(fixed, "wijzigen-niet-toegelaten"))?;
+        }
+        Ok(changes)
+    }
+
+    pub fn apply(&mut self, url: &str, changes: Value) -> Value {
+        let record = self.store.edit(url);
+        for (name, value) in changes.as_object().into_iter().flatten() {
+            record[name] = value.clone();
+        }
+        record.clone()
+    }
+
+    pub fn create(&mut self, kind: &'static Kind, body: &Value) -> Answer {
+        let record = fields::read(self.store, self.request, kind.fields, body, false)?;
+        let url = match (kind.api, kind.collection) {
+            ("catalogi", _) => catalogi::create(self.store, kind, record)?,
+            ("documenten", _) => self.create_document(kind, record)?,
+            (_, "zaken") => self.create_zaak(kind, record)?,
+            (_, "statussen") => {
+                zaken::create_status(self, kind, record, text(body, "datumStatusGezet"))?
+            }
+            _ => parts::create(self, kind, record)?,
+        };
+        Ok(self.store.get(&url).clone())
+    }
+}

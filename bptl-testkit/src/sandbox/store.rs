@@ -1,0 +1,116 @@
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{brp, kinds::Kind};
+
+/// Stands for the origin in stored URLs. No text that a client sends can hold it.
+pub(super) const LOCAL: &str = "\0";
+
+#[derive(Clone)]
+pub(super) struct Store {
+    records: HashMap<String, Value>,
+    /// The URLs in each collection, oldest first: all of them under `""`, and by zaak or zaaktype.
+    index: HashMap<(&'static str, String), Vec<String>>,
+    numbers: HashMap<String, u64>,
+    /// The lock id of each locked document.
+    pub locks: HashMap<String, String>,
+    pub contents: HashMap<String, Vec<u8>>,
+    pub persons: HashMap<String, Value>,
+    pub page_size: usize,
+}
+
+/// A text field; empty when it is anything else.
+pub(super) fn text<'a>(record: &'a Value, field: &str) -> &'a str {
+    record[field].as_str().unwrap_or_default()
+}
+
+impl Store {
+    pub fn new() -> Self {
+        let mut store = Self {
+            records: HashMap::new(),
+            index: HashMap::new(),
+            numbers: HashMap::new(),
+            locks: HashMap::new(),
+            contents: HashMap::new(),
+            persons: HashMap::new(),
+            page_size: 100,
+        };
+        brp::add_test_persons(&mut store);
+        store
+    }
+
+    /// Null when there is no such record.
+    pub fn get(&self, url: &str) -> &Value {
+        self.records.get(url).unwrap_or(&Value::Null)
+    }
+
+    /// The record that a field refers to.
+    pub fn follow(&self, record: &Value, field: &str) -> &Value {
+        self.get(text(record, field))
+    }
+
+    pub fn edit(&mut self, url: &str) -> &mut Value {
+        self.records.get_mut(url).expect("references are checked when they are stored")
+    }
+
+    /// Adds `url` to a list in another record.
+    pub fn attach(&mut self, owner: &str, list: &str, url: &str) {
+        if let Some(urls) = self.edit(owner)[list].as_array_mut() {
+            urls.push(url.into());
+        }
+    }
+
+    /// Oldest first. An empty `parent` gives the whole collection.
+    pub fn under(
+        &self,
+        collection: &'static str,
+        parent: &str,
+    ) -> impl DoubleEndedIterator<Item = &Value> + use<'_> {
+        self.index
+            .get(&(collection, parent.to_owned()))
+            .into_iter()
+            .flatten()
+            .map(|url| self.get(url))
+    }
+
+    /// Stores a record with the fields that the server fills in, and gives its URL.
+    pub fn insert(&mut self, kind: &Kind, mut record: Value) -> String {
+        let uuid = uuid::Uuid::new_v4().to_string();
+        let url = match kind.collection {
+            "zaakeigenschappen" => format!("{}/zaakeigenschappen/{uuid}", text(&record, "zaak")),
+            collection => format!("{LOCAL}/{}/api/v1/{collection}/{uuid}", kind.api),
+        };
+        let filled: serde_json::Map<_, _> = serde_json::from_str(kind.filled).expect("valid JSON");
+        for (name, value) in filled {
+            record.as_object_mut().expect("a record is an object").entry(name).or_insert(value);
+        }
+        record["url"] = url.as_str().into();
+        if kind.api == "zaken" {
+            record["uuid"] = uuid.into();
+        }
+        let parent = kind.parent.map(|field| text(&record, field).to_owned());
+        for key in parent.into_iter().chain([String::new()]) {
+            self.index.entry((kind.collection, key)).or_default().push(url.clone());
+        }
+        self.records.insert(url.clone(), record);
+        url
+    }
+
+    /// Removes a zaak with everything under it.
+    pub fn remove_zaak(&mut self, zaak: &str) {
+        let under =
+            self.index.extract_if(|(_, parent), _| parent == zaak).flat_map(|(_, urls)| urls);
+        let gone: Vec<_> = under.chain([zaak.to_owned()]).collect();
+        self.index.values_mut().for_each(|urls| urls.retain(|url| !gone.contains(url)));
+        self.records.retain(|url, _| !gone.contains(url));
+    }
+
+    /// The next number of a series, such as `ZAAK-2027-0000000001`.
+    pub fn next_number(&mut self, prefix: &str, date: &str) -> String {
+        let series = format!("{prefix}-{}", date.get(..4).unwrap_or_default());
+        let number = self.numbers.entry(series.clone()).or_default();
+        *number += 1;
+        format!("{series}-{number:010}")
+    }
+}

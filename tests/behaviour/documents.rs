@@ -1,0 +1,135 @@
+//! Locks, links and gebruiksrecht.
+
+use bptl::{
+    Result, code,
+    testkit::{Client, Fault, TestHost},
+    variables,
+};
+use serde_json::{Value, json};
+
+use crate::{cases, support::*};
+
+cases!(
+    a_repeated_lock_gives_the_same_id_and_another_is_refused,
+    a_repeated_unlock_leaves_the_next_holder_alone,
+    a_url_of_another_host_is_never_called,
+    only_unknown_gebruiksrecht_is_set,
+    a_failed_change_leaves_no_document_locked,
+);
+
+async fn is_locked(host: &TestHost, document: &str) -> Result<bool> {
+    Ok(host.admin().get(document).await?["locked"] == true)
+}
+
+async fn a_repeated_lock_gives_the_same_id_and_another_is_refused(host: TestHost) -> Result<()> {
+    let document = host.new_document(Some(false)).await?;
+    let variables = variables! { "informatieobject": format!("{document}?versie=1") };
+    let task = host.task("documenten.lock", variables.clone());
+    let lock = host.execute(task.clone()).await.into_result()?;
+    assert_eq!(host.execute(task).await.into_result()?, lock);
+    refused(&host, "documenten.lock", variables.clone(), "document-locked").await;
+
+    if host.backend().caller() == Client::Limited {
+        refused(
+            &host,
+            "documenten.unlock",
+            variables.clone().with(variables! { "lockId": "abc" }),
+            "incorrect-lock-id",
+        )
+        .await;
+    }
+    host.run("documenten.unlock", variables.with(lock)).await?;
+    assert!(!is_locked(&host, &document).await?);
+    Ok(())
+}
+
+async fn a_repeated_unlock_leaves_the_next_holder_alone(host: TestHost) -> Result<()> {
+    let document = host.new_document(Some(false)).await?;
+    let variables = variables! { "informatieobject": document };
+    let unlock = host.task(
+        "documenten.unlock",
+        host.run("documenten.lock", variables.clone()).await?.with(variables.clone()),
+    );
+    host.execute(unlock.clone()).await.into_result()?;
+    host.run("documenten.lock", variables).await?;
+    host.execute(unlock).await.into_result()?;
+    assert!(is_locked(&host, &document).await?);
+    Ok(())
+}
+
+async fn a_url_of_another_host_is_never_called(host: TestHost) -> Result<()> {
+    let (document, zaak) = (host.new_document(Some(false)).await?, host.new_zaak().await?);
+    let link = host
+        .run("zaken.relate-document", variables! { "zaakUrl": zaak, "informatieobject": document })
+        .await?;
+    assert_eq!(
+        json!([link["zaakinformatieobject"]]),
+        host.admin().get(&zaak).await?["zaakinformatieobjecten"]
+    );
+
+    let elsewhere =
+        |url: &str| url.replace(&host.admin().origin().to_string(), "https://elders.example/");
+    refused(
+        &host,
+        "documenten.lock",
+        variables! { "informatieobject": elsewhere(&document) },
+        code::FOREIGN_URL,
+    )
+    .await;
+    refused(
+        &host,
+        "zaken.list-relaties",
+        variables! { "zaakUrl": elsewhere(&zaak) },
+        code::FOREIGN_URL,
+    )
+    .await;
+    refused(
+        &host,
+        "documenten.lock",
+        variables! { "informatieobject": format!("{document}/download") },
+        code::INVALID_INPUT,
+    )
+    .await;
+    assert_eq!(host.requests().len(), 1);
+    Ok(())
+}
+
+async fn only_unknown_gebruiksrecht_is_set(host: TestHost) -> Result<()> {
+    let zaak = host.new_zaak().await?;
+    let (unknown, in_use) =
+        (attach(&host, &zaak, None).await?, attach(&host, &zaak, Some(false)).await?);
+    host.admin().post(&format!("{in_use}/lock"), json!({})).await?;
+    host.run("documenten.set-gebruiksrecht", variables! { "zaakUrl": zaak }).await?;
+
+    let state = |it: Value| json!([it["indicatieGebruiksrecht"], it["versie"], it["locked"]]);
+    assert_eq!(state(host.admin().get(&unknown).await?), json!([false, 2, false]));
+    assert_eq!(state(host.admin().get(&in_use).await?), json!([false, 1, true]));
+
+    attach(&host, &zaak, None).await?;
+    host.admin().post(&format!("{}/lock", attach(&host, &zaak, None).await?), json!({})).await?;
+    refused(
+        &host,
+        "documenten.set-gebruiksrecht",
+        variables! { "zaakUrl": zaak },
+        "document-locked",
+    )
+    .await;
+    Ok(())
+}
+
+async fn a_failed_change_leaves_no_document_locked(host: TestHost) -> Result<()> {
+    let zaak = host.new_zaak().await?;
+    let documents = [attach(&host, &zaak, None).await?, attach(&host, &zaak, None).await?];
+    host.fail("PATCH /enkelvoudiginformatieobjecten", Fault::Before(400), 1);
+    assert_eq!(
+        host.run("documenten.set-gebruiksrecht", variables! { "zaakUrl": zaak })
+            .await
+            .unwrap_err()
+            .code(),
+        code::REJECTED
+    );
+    for document in documents {
+        assert!(!is_locked(&host, &document).await?);
+    }
+    Ok(())
+}

@@ -1,0 +1,195 @@
+//! Checks requests and the sandbox's answers against the official OpenAPI files.
+
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{Arc, LazyLock, Mutex},
+};
+
+use bptl::testkit::Exchange;
+use jsonschema::Validator;
+use serde_json::{Value, json};
+
+/// For each API: the start of its paths, Open Zaak's file, and the standard's.
+const FILES: [(&str, &str, &str); 4] = [
+    ("/zaken/api/v1", "open-zaak-zaken.yaml", "vng-zaken-1.5.1.yaml"),
+    ("/catalogi/api/v1", "open-zaak-catalogi.yaml", "vng-catalogi-1.3.3.yaml"),
+    ("/documenten/api/v1", "open-zaak-documenten.yaml", "vng-documenten-1.7.0.yaml"),
+    ("/haalcentraal/api/brp", "brp-personen-2.7.0.yaml", "brp-personen-2.7.0.yaml"),
+];
+
+#[derive(Default)]
+struct Loaded {
+    specs: HashMap<&'static str, Arc<Value>>,
+    validators: HashMap<String, Arc<Validator>>,
+}
+
+static LOADED: LazyLock<Mutex<Loaded>> = LazyLock::new(Mutex::default);
+
+pub fn check(folder: &str, standard_only: bool, exchanges: &[Exchange]) {
+    let mut loaded = LOADED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut problems = Vec::new();
+    for exchange in exchanges {
+        let (prefix, own, standard) = FILES
+            .iter()
+            .find(|(prefix, ..)| exchange.url.path().starts_with(prefix))
+            .expect("a known API");
+        // The question by which a client learns that a server is not Open Zaak.
+        let is_probe = exchange.param("kenmerk").is_some();
+        let file = if standard_only && !is_probe { standard } else { own };
+        let spec = loaded
+            .specs
+            .entry(file)
+            .or_insert_with(|| Arc::new(read(&Path::new(folder).join(file))))
+            .clone();
+        let found = Checker { file, spec: &spec, loaded: &mut loaded }
+            .problems(&exchange.url.path()[prefix.len()..], exchange);
+        problems
+            .extend(found.into_iter().map(|problem| format!("{file}: {exchange:?}: {problem}")));
+    }
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
+}
+
+fn read(path: &Path) -> Value {
+    let text =
+        std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    serde_saphyr::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+struct Checker<'a> {
+    file: &'a str,
+    spec: &'a Value,
+    loaded: &'a mut Loaded,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Side {
+    Request,
+    Patch,
+    Answer,
+}
+
+impl<'a> Checker<'a> {
+    fn resolve(&self, value: &'a Value) -> &'a Value {
+        value["$ref"]
+            .as_str()
+            .map_or(value, |to| self.spec.pointer(&to[1..]).expect("a local reference"))
+    }
+
+    fn problems(&mut self, path: &str, exchange: &Exchange) -> Vec<String> {
+        let fits = |template: &str| {
+            template.split('/').count() == path.split('/').count()
+                && template
+                    .split('/')
+                    .zip(path.split('/'))
+                    .all(|(wanted, part)| wanted == part || wanted.starts_with('{'))
+        };
+        let items =
+            self.spec["paths"].as_object().unwrap().iter().filter(|(template, _)| fits(template));
+        let method = exchange.method.as_str().to_lowercase();
+        let Some((operation, shared)) =
+            items.filter_map(|(_, item)| Some((item.get(&method)?, &item["parameters"]))).next()
+        else {
+            return vec!["no such operation".to_owned()];
+        };
+        let parameters =
+            [&operation["parameters"], shared].into_iter().filter_map(Value::as_array).flatten();
+        let parameters: Vec<_> = parameters.map(|parameter| self.resolve(parameter)).collect();
+        let is_declared =
+            |name: &str| parameters.iter().any(|it| it["in"] == "query" && it["name"] == name);
+        let mut problems: Vec<_> = exchange
+            .url
+            .query_pairs()
+            .filter(|(name, _)| !is_declared(name))
+            .map(|(name, _)| format!("unknown filter {name}"))
+            .collect();
+        let needed = parameters
+            .iter()
+            .filter(|it| it["in"] == "header" && it["required"] == true)
+            .filter_map(|it| it["name"].as_str());
+        problems.extend(
+            needed
+                .filter(|name| exchange.header(name).is_none())
+                .map(|name| format!("no header {name}")),
+        );
+
+        // Some cases send bad input on purpose, to see the server's refusal passed on.
+        if !exchange.body.is_null() && exchange.status != Some(400) {
+            let side = if method == "patch" { Side::Patch } else { Side::Request };
+            problems.extend(self.validate(
+                self.resolve(&operation["requestBody"]),
+                &exchange.body,
+                side,
+            ));
+        }
+        if let Some(status) = exchange.status.filter(|_| !exchange.answer.is_null()) {
+            match operation["responses"].get(status.to_string()) {
+                Some(response) => problems.extend(self.validate(
+                    self.resolve(response),
+                    &exchange.answer,
+                    Side::Answer,
+                )),
+                None if status < 300 => problems.push(format!("undeclared status {status}")),
+                None => {}
+            }
+        }
+        problems
+    }
+
+    fn validate(&mut self, declared: &'a Value, body: &Value, side: Side) -> Vec<String> {
+        let Some(media) =
+            declared["content"].as_object().and_then(|content| content.values().next())
+        else {
+            return vec![format!("{side:?}: no content is declared")];
+        };
+        let mut schema = &media["schema"];
+        // Where a discriminator stands for a choice, follow it.
+        let discriminator = &self.resolve(schema)["discriminator"];
+        let chosen = discriminator["propertyName"]
+            .as_str()
+            .and_then(|name| body[name].as_str())
+            .map(|tag| &discriminator["mapping"][tag]);
+        let variant = json!({ "$ref": chosen });
+        if variant["$ref"].is_string() {
+            schema = &variant;
+        }
+        let validator = self.loaded.validators.entry(format!("{} {side:?} {schema}", self.file)).or_insert_with(|| {
+            let mut root = json!({ "allOf": [schema], "components": { "schemas": self.spec["components"]["schemas"] } });
+            convert(&mut root, side);
+            let options = jsonschema::options().with_draft(jsonschema::Draft::Draft4).should_validate_formats(true);
+            // A ZGW server answers "" for a URL that is not set, though its own file says `uri`.
+            let options = options.with_format("uri", move |text| side == Side::Answer && text.is_empty() || bptl::Url::parse(text).is_ok());
+            Arc::new(options.with_format("date", |text| text.len() == 10 && text.parse::<bptl::Date>().is_ok()).build(&root).expect("a schema"))
+        });
+        validator
+            .iter_errors(body)
+            .map(|error| format!("{side:?} {}: {error:.300}", error.instance_path()))
+            .collect()
+    }
+}
+
+/// From OpenAPI 3.0's dialect to JSON Schema, for one side of the exchange.
+fn convert(schema: &mut Value, side: Side) {
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(|item| convert(item, side)),
+        Value::Object(keywords) => {
+            let properties = keywords.get("properties").cloned().unwrap_or_default();
+            let absent = if side == Side::Answer { "writeOnly" } else { "readOnly" };
+            if let Some(Value::Array(required)) = keywords.get_mut("required") {
+                required.retain(|name| {
+                    side != Side::Patch && properties[name.as_str().unwrap()][absent] != true
+                });
+            }
+            keywords.retain(|keyword, value| keyword != "required" || *value != json!([]));
+            keywords.values_mut().for_each(|value| convert(value, side));
+            // The files use `oneOf` for choices that overlap.
+            if let Some(choices) = keywords.remove("oneOf") {
+                keywords.insert("anyOf".to_owned(), choices);
+            }
+            if keywords.remove("nullable") == Some(json!(true)) {
+                *schema = json!({ "anyOf": [schema, { "type": "null" }] });
+            }
+        }
+        _ => {}
+    }
+}

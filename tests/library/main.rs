@@ -1,0 +1,1 @@
+//! The library's behaviour that needs no real server.
