@@ -6,10 +6,11 @@ use regex_lite::{Captures, Regex};
 
 use crate::values::passes_eleven_test;
 
-// A UUID is matched first and kept, since its groups may be all digits.
+// UUIDs and percent escapes are matched first and kept: their digits are not part of a number.
 static CANDIDATES: LazyLock<Regex> = LazyLock::new(|| {
     let uuid = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
-    Regex::new(&format!(r"{uuid}|\b\d{{4}}[. ]\d{{2}}[. ]\d{{3}}\b|\d+")).expect("a valid pattern")
+    Regex::new(&format!(r"{uuid}|%[0-9a-fA-F]{{2}}|\b\d{{4}}[. ]\d{{2}}[. ]\d{{3}}\b|\d+"))
+        .expect("a valid pattern")
 });
 
 static QUOTED_VALUES: LazyLock<Regex> = LazyLock::new(|| {
@@ -49,8 +50,8 @@ mod tests {
 
     #[test]
     fn masks_each_spelling_of_a_bsn() {
-        let masked = redact("999993653, bsn=012345672&x, 12345672, 9999.93.653, p999993653");
-        assert_eq!(masked, "[BSN], bsn=[BSN]&x, [BSN], [BSN], p[BSN]");
+        let masked = redact("999993653, bsn=012345672&x, 12345672, 9999.93.653, p%20999993653");
+        assert_eq!(masked, "[BSN], bsn=[BSN]&x, [BSN], [BSN], p%20[BSN]");
     }
 
     #[test]

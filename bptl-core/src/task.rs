@@ -109,7 +109,7 @@ impl Task {
 impl fmt::Debug for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Task")
-            .field("topic", &self.topic)
+            .field("topic", &redact(&self.topic))
             .field("id", &redact(&self.id))
             .field("variables", &self.variables)
             .finish_non_exhaustive()

@@ -32,9 +32,7 @@ struct Zaaktype {
     #[serde(default = "one_version")]
     versions: Vec<Version>,
     statustypen: Vec<Statustype>,
-    #[serde(default)]
     roltypen: Vec<Roltype>,
-    #[serde(default)]
     resultaattypen: Vec<String>,
     #[serde(default)]
     eigenschappen: Vec<Eigenschap>,

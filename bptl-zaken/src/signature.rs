@@ -27,11 +27,18 @@ impl Signature {
     }
 
     /// Whether this signed a status at `time`, which came after one at `previous`.
-    pub fn is_on(self, time: Timestamp, previous: Option<Timestamp>, task_created: Option<Timestamp>) -> bool {
+    pub fn is_on(
+        self,
+        time: Timestamp,
+        previous: Option<Timestamp>,
+        task_created: Option<Timestamp>,
+    ) -> bool {
         let time = time.as_microsecond();
-        let is_crowded = previous.is_some_and(|previous| time - previous.as_microsecond() <= SECOND);
+        let is_crowded =
+            previous.is_some_and(|previous| time - previous.as_microsecond() <= SECOND);
         let matches = |period: i64, tolerance: i64| {
-            (time - self.0) % period == 0 && task_created.is_none_or(|created| time >= created.as_microsecond() - tolerance)
+            (time - self.0) % period == 0
+                && task_created.is_none_or(|created| time >= created.as_microsecond() - tolerance)
         };
         matches(SECOND, TOLERANCE) || is_crowded && matches(SHORT, SHORT_TOLERANCE)
     }
@@ -42,7 +49,8 @@ impl Signature {
         if instant(service.now().as_microsecond() - SECOND).date() < service.context().today() {
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
-        let (time, wait) = self.choose(service.now().as_microsecond(), previous.map(|it| it.as_microsecond()));
+        let (time, wait) =
+            self.choose(service.now().as_microsecond(), previous.map(|it| it.as_microsecond()));
         if let Ok(wait @ 1..) = u64::try_from(wait) {
             tokio::time::sleep(Duration::from_micros(wait)).await;
         }
@@ -74,12 +82,22 @@ mod tests {
     fn a_chosen_time_is_later_is_reached_and_is_recognised() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..100_000 {
-            let (signature, now) = (Signature(random.i64(1..SECOND)), 1_800_000_000 * SECOND + random.i64(0..SECOND));
+            let (signature, now) =
+                (Signature(random.i64(1..SECOND)), 1_800_000_000 * SECOND + random.i64(0..SECOND));
             let previous = now - random.i64(-2 * SECOND..3 * SECOND);
             let (time, wait) = signature.choose(now, Some(previous));
-            assert!(time > previous && time > now - SECOND && time <= now.max(previous) + wait.max(0) && wait <= SHORT);
+            assert!(
+                time > previous
+                    && time > now - SECOND
+                    && time <= now.max(previous) + wait.max(0)
+                    && wait <= SHORT
+            );
             assert!(signature.is_on(instant(time), Some(instant(previous)), Some(instant(now))));
-            assert!(!Signature(signature.0 + 1).is_on(instant(time), Some(instant(previous)), None));
+            assert!(!Signature(signature.0 + 1).is_on(
+                instant(time),
+                Some(instant(previous)),
+                None
+            ));
         }
     }
 }

@@ -36,8 +36,13 @@ impl Wanted<'_> {
         let times = history.iter().map(|status| Some(status.datum_status_gezet));
         let seen = history.iter().zip([None].into_iter().chain(times)).map(|(status, previous)| {
             let has_type = status.statustype == self.statustype.url;
-            let is_signed = self.signature.is_on(status.datum_status_gezet, previous, self.task_created);
-            Seen { status, is_equal: has_type && status.statustoelichting.trim() == self.toelichting, is_own: has_type && is_signed }
+            let is_signed =
+                self.signature.is_on(status.datum_status_gezet, previous, self.task_created);
+            Seen {
+                status,
+                is_equal: has_type && status.statustoelichting.trim() == self.toelichting,
+                is_own: has_type && is_signed,
+            }
         });
         seen.collect()
     }
@@ -59,7 +64,8 @@ impl Zaken {
         let zaken = self.locked(zaak).await?;
         let (cx, toelichting) = (zaken.cx(), toelichting.trim());
         let signature = Signature::of(cx.key().step(step));
-        let wanted = Wanted { statustype, toelichting, reopen, signature, task_created: cx.created_at() };
+        let wanted =
+            Wanted { statustype, toelichting, reopen, signature, task_created: cx.created_at() };
         let previous = OnceLock::new();
         let find = || async {
             let history = zaken.statussen(zaak).await?;
@@ -69,7 +75,9 @@ impl Zaken {
         let create = || async {
             let status = NewStatus {
                 statustype: statustype.url.clone(),
-                datum_status_gezet: signature.time(&zaken.service().at(zaak)?, previous.get().copied().flatten()).await,
+                datum_status_gezet: signature
+                    .time(&zaken.service().at(zaak)?, previous.get().copied().flatten())
+                    .await,
                 statustoelichting: toelichting.to_owned(),
             };
             zaken.add_status(zaak, &status).await
@@ -77,9 +85,17 @@ impl Zaken {
         Ok(cx.ensure(step, find, create).await?.record)
     }
 
-    async fn find_status(&self, zaak: &Url, history: &[Status], wanted: &Wanted<'_>) -> Result<Option<Status>> {
+    async fn find_status(
+        &self,
+        zaak: &Url,
+        history: &[Status],
+        wanted: &Wanted<'_>,
+    ) -> Result<Option<Status>> {
         let history = wanted.compare(history);
-        if let Some(own) = history.iter().find(|seen| wanted.task_created.is_some() && seen.is_own && seen.is_equal) {
+        if let Some(own) = history
+            .iter()
+            .find(|seen| wanted.task_created.is_some() && seen.is_own && seen.is_equal)
+        {
             return Ok(Some(own.status.clone()));
         }
         let zaaktype = self.zaaktype_of(zaak).await?;
@@ -95,9 +111,10 @@ impl Zaken {
         };
         // Its own status also counts when the task comes back with a corrected toelichting.
         match standing.filter(|seen| seen.is_equal || seen.is_own) {
-            None if is_closed && !wanted.reopen => {
-                Err(Error::permanent(ZAAK_CLOSED, format!("the zaak is closed, so it gets no new status: {zaak}")))
-            }
+            None if is_closed && !wanted.reopen => Err(Error::permanent(
+                ZAAK_CLOSED,
+                format!("the zaak is closed, so it gets no new status: {zaak}"),
+            )),
             found => Ok(found.map(|seen| seen.status.clone())),
         }
     }

@@ -25,16 +25,21 @@ identificatie = "MELDING"
 versions = [{ begin = 2024-01-01, einde = 2024-07-29 }, { begin = 2024-07-30 }, { begin = 2024-07-01, concept = true }]
 statustypen = [{ volgnummer = 30, omschrijving = "Klaar" }, { volgnummer = 10, omschrijving = "Nieuw" }, { volgnummer = 20, omschrijving = "Bezig" }]
 roltypen = [{ omschrijving = "Melder", generiek = "initiator" }]
+resultaattypen = ["Opgelost"]
 
 [[zaaktypen]]
 identificatie = "TIJDELIJK"
 versions = [{ begin = 2024-01-01, einde = 2024-07-29 }]
 statustypen = [{ volgnummer = 1, omschrijving = "Nieuw" }, { volgnummer = 2, omschrijving = "Klaar" }]
+roltypen = [{ omschrijving = "Melder", generiek = "initiator" }]
+resultaattypen = ["Opgelost"]
 
 [[zaaktypen]]
 identificatie = "GEHEIM"
 vertrouwelijkheidaanduiding = "geheim"
 statustypen = [{ volgnummer = 1, omschrijving = "Nieuw" }, { volgnummer = 2, omschrijving = "Klaar" }]
+roltypen = [{ omschrijving = "Melder", generiek = "initiator" }]
+resultaattypen = ["Opgelost"]
 "#;
 
 async fn the_first_status_is_the_lowest(host: TestHost) -> Result<()> {

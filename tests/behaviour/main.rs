@@ -4,6 +4,7 @@
 //! `BPTL_TEST_OPEN_ZAAK` names a real server, and `BPTL_TEST_SPECS` the folder with the OpenAPI
 //! files. Without them, those runs are reported as ignored.
 
+mod brp;
 mod catalogues;
 mod documents;
 mod faults;
@@ -63,9 +64,10 @@ fn main() {
     ]
     .concat();
     let all = [&with_units[..], faults::CASES, refusals::CASES, sweeps::CASES].concat();
+    let [in_sandbox, with_units] = [&all, &with_units].map(|cases| [cases, brp::CASES].concat());
     let mut trials = Vec::new();
     for (target, prefix, cases, needs) in [
-        (Target::Sandbox, "sandbox", &all, None),
+        (Target::Sandbox, "sandbox", &in_sandbox, None),
         (Target::OpenZaak, "open_zaak", &all, Some("BPTL_TEST_OPEN_ZAAK")),
         (Target::OpenApi, "openapi", &with_units, Some("BPTL_TEST_SPECS")),
     ] {

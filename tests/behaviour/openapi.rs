@@ -140,7 +140,9 @@ impl<'a> Checker<'a> {
         let Some(media) =
             declared["content"].as_object().and_then(|content| content.values().next())
         else {
-            return vec![format!("{side:?}: no content is declared")];
+            return Vec::from_iter(
+                (*body != json!({})).then(|| format!("{side:?}: no content is declared")),
+            );
         };
         let mut schema = &media["schema"];
         // Where a discriminator stands for a choice, follow it.
@@ -168,11 +170,36 @@ impl<'a> Checker<'a> {
     }
 }
 
+/// Open Zaak answers `""` or null for some unset fields, against its own file. The sandbox follows
+/// the server.
+fn allow_unset(keywords: &mut serde_json::Map<String, Value>) {
+    if let Some(Value::String(pattern)) = keywords.get_mut("pattern") {
+        *pattern = format!("^$|{pattern}");
+    }
+    for name in ["opdrachtgevendeOrganisatie", "inpBsn", "innNnpId"] {
+        if let Some(schema) = keywords.get_mut(name) {
+            *schema = json!({ "anyOf": [schema, { "enum": [""] }] });
+        }
+    }
+    for name in ["objectIdentificatie", "betrokkeneIdentificatie", "beginObject", "eindeObject"] {
+        if let Some(schema) = keywords.get_mut(name) {
+            *schema = json!({ "allOf": [schema], "nullable": true });
+        }
+    }
+}
+
 /// From OpenAPI 3.0's dialect to JSON Schema, for one side of the exchange.
 fn convert(schema: &mut Value, side: Side) {
     match schema {
         Value::Array(items) => items.iter_mut().for_each(|item| convert(item, side)),
         Value::Object(keywords) => {
+            // Only `expand` refers to other files, and no unit uses it.
+            keywords.retain(|keyword, to| {
+                keyword != "$ref" || to.as_str().is_some_and(|to| to.starts_with('#'))
+            });
+            if side == Side::Answer {
+                allow_unset(keywords);
+            }
             let properties = keywords.get("properties").cloned().unwrap_or_default();
             let absent = if side == Side::Answer { "writeOnly" } else { "readOnly" };
             if let Some(Value::Array(required)) = keywords.get_mut("required") {

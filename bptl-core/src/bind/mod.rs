@@ -52,7 +52,9 @@ pub(crate) fn bind_variables(
     check_limits(variables.iter().map(|(name, value)| (name.as_str(), value)))?;
     let skips = schema::own_fields(schema).any(|field| {
         let given = field.names().find_map(|name| variables.get(name));
-        field.schema[SKIP].as_str().is_some_and(|when| given.map_or(when == "absent", is_empty))
+        let is_nothing =
+            |value: &Value| is_empty(value) || matches!(value.as_str(), Some("{}" | "[]"));
+        field.schema[SKIP].as_str().is_some_and(|when| given.map_or(when == "absent", is_nothing))
     });
     if skips {
         return Ok(None);

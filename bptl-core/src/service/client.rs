@@ -166,16 +166,15 @@ impl Service {
         }
     }
 
-    /// The canonical form of a URL that a gateway rewrote to its own address.
-    ///
-    /// Only a gateway with a path of its own can be told from a server that takes the gateway's
-    /// name for its own. That server's filters would miss canonical URLs, so it stays an error.
+    /// The canonical form of a URL that the gateway of any service rewrote to its own address.
     pub(super) fn canonical_spelling(&self, text: &str) -> Option<Url> {
-        let gateway = self.server.endpoint.config.gateway.as_ref()?.url.url();
-        let relative = text.strip_prefix(gateway.as_str())?;
-        let is_rewritten = gateway.path() != self.root().url().path();
-        (is_rewritten && !text.starts_with(self.root().url().as_str()))
-            .then(|| self.root().join(relative))
+        // Services may share an outway's address. Of equal matches the last one wins: this service.
+        let servers = self.cx.run.executor.services.all().chain([&self.server]);
+        let matches = servers
+            .filter_map(|server| Some((server.endpoint.root(), server.after_gateway(text)?)));
+        let (root, relative) =
+            matches.max_by_key(|(_, relative)| std::cmp::Reverse(relative.len()))?;
+        Some(root.join(relative))
     }
 }
 

@@ -99,8 +99,12 @@ impl Services {
         })
     }
 
+    pub(super) fn all(&self) -> impl Iterator<Item = &Arc<Server>> {
+        self.by_name.values()
+    }
+
     pub(super) fn offering(&self, api: &Api) -> impl Iterator<Item = &Arc<Server>> {
-        self.by_name.values().filter(|server| server.offers(api))
+        self.all().filter(|server| server.offers(api))
     }
 
     /// The topic's choice, or the service named after the API, or the only one that offers it.
@@ -168,13 +172,24 @@ impl Services {
     }
 
     pub fn longest_write(&self) -> Duration {
-        self.by_name.values().map(|server| server.longest_write()).max().unwrap_or_default()
+        self.all().map(|server| server.longest_write()).max().unwrap_or_default()
     }
 }
 
 impl Server {
     fn offers(&self, api: &Api) -> bool {
         self.endpoint.config.api.as_ref().unwrap_or(&self.endpoint.name) == api.name()
+    }
+
+    /// What follows the gateway's address in a URL that the gateway rewrote.
+    ///
+    /// Only a gateway with a path of its own can be told from a server that takes the gateway's
+    /// name for its own. That server's filters would miss canonical URLs, so it stays an error.
+    pub(super) fn after_gateway<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let (gateway, root) =
+            (self.endpoint.config.gateway.as_ref()?.url.url(), self.endpoint.root().url());
+        text.strip_prefix(gateway.as_str())
+            .filter(|_| gateway.path() != root.path() && !text.starts_with(root.as_str()))
     }
 
     pub(super) fn longest_write(&self) -> Duration {

@@ -17,6 +17,8 @@ pub(super) fn create(store: &mut Store, kind: &Kind, mut record: Value) -> Answe
     }
     let Some(parent) = kind.parent else {
         let catalogus = text(&record, "catalogus").to_owned();
+        record["beginObject"] = record["beginGeldigheid"].clone();
+        record["eindeObject"] = record["eindeGeldigheid"].clone();
         let url = store.insert(kind, record);
         store.attach(&catalogus, collection, &url);
         return Ok(url);
@@ -63,6 +65,11 @@ impl Handler<'_> {
         let has_concept =
             related.filter_map(Value::as_str).any(|url| self.store.get(url)["concept"] == true);
         refuse_if(has_concept, || Problem::rule("concept-relation"))?;
+        for (parts, least) in [("roltypen", 1), ("resultaattypen", 1), ("statustypen", 2)] {
+            let is_short = url.contains("/zaaktypen/")
+                && record[parts].as_array().is_some_and(|parts| parts.len() < least);
+            refuse_if(is_short, || Problem::invalid(parts, "concept-relation"))?;
+        }
         Ok(self.apply(url, json!({ "concept": false })))
     }
 }

@@ -79,6 +79,9 @@ fn reason(code: &str) -> &'static str {
         "resultaat-does-not-exist" => "The zaak has no resultaat.",
         "informatieobject-locked" => "A document of the zaak is locked.",
         "indicatiegebruiksrecht-unset" => "A document of the zaak has no indicatieGebruiksrecht.",
+        "concept-relation" => {
+            "A zaaktype needs a roltype, a resultaattype and two statustypen, and published related types."
+        }
         "existing-lock" => "The document is locked already.",
         "incorrect-lock-id" => "This is not the id of the lock.",
         "unknown-parameters" => "The query has a parameter that is not known.",

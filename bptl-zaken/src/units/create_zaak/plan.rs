@@ -113,8 +113,16 @@ impl Plan {
             }
         };
         let (first, rollen) = try_join(self.catalogi.first_statustype(zaaktype), rollen).await?;
-        let datum_status_gezet = Signature::of(zaken.cx().key().step("status")).time(zaken.service(), None).await;
-Ok((NewStatus { statustype: first.url, datum_status_gezet, statustoelichting: self.remarks.clone() }, rollen))
+        let datum_status_gezet =
+            Signature::of(zaken.cx().key().step("status")).time(zaken.service(), None).await;
+        Ok((
+            NewStatus {
+                statustype: first.url,
+                datum_status_gezet,
+                statustoelichting: self.remarks.clone(),
+            },
+            rollen,
+        ))
     }
 
     fn rollen(&self, zaaktype: &Url, roltypen: &[Roltype]) -> Result<Vec<NewRol>> {

@@ -1,0 +1,9 @@
+//! The Rust samples in the manual, as documentation tests.
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/writing-a-unit.md")]
+struct WritingAUnit;

@@ -1,0 +1,126 @@
+//! Servers that are busy, or answer nonsense.
+
+use std::time::Duration;
+
+use bptl::{
+    Context, Result, Spec, Verdict, code,
+    testkit::{Fault, Reply},
+    variables,
+};
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::support::*;
+
+#[tokio::test(start_paused = true)]
+async fn nonsense_gives_one_clear_error_and_no_write() -> Result<()> {
+    let deep = "[".repeat(5000) + &"]".repeat(5000);
+    for target in ["GET /catalogussen", "GET /zaaktypen", "GET /statustypen", "GET /v1/zaken"] {
+        for (reply, part) in [
+            (Reply::text(200, "<html>Sign in</html>"), "not JSON"),
+            (Reply::text(200, r#"{"results": [{"url": "#), "not JSON"),
+            (Reply::text(200, deep.clone()), "not JSON"),
+            (Reply::text(200, ""), "neither a list nor a page"),
+            (Reply::json(200, json!({})), "neither a list nor a page"),
+            (Reply::json(200, json!({ "results": null })), "neither a list nor a page"),
+            (Reply::json(200, json!([1])), "does not fit the API"),
+            (Reply::json(200, json!({ "results": [{}] })), "missing field `url`"),
+            (
+                Reply::text(302, "").header("location", "https://elders.example/"),
+                "redirects are not followed",
+            ),
+            (Reply::text(404, "<h1>nginx</h1>"), "not from the API"),
+            (Reply::text(200, vec![b' '; 100_000]), "larger than `max_response_bytes`"),
+        ] {
+            let small = |config: &mut bptl::Config| {
+                config.services.values_mut().for_each(|it| it.max_response_bytes = 50_000)
+            };
+            let host = builder().configure(small).build().await?;
+            host.stub(target, move |_| Some(reply.clone()));
+            let error = assert_error(
+                host.run("zaken.create-zaak", new_zaak()).await,
+                code::BAD_RESPONSE,
+                part,
+            );
+            assert!(error.to_string().contains(&target[4..]) && !error.is_transient(), "{error}");
+            assert!(host.requests().iter().all(|request| request.method == "GET"));
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_landed_is_found_whatever_its_answer_was() -> Result<()> {
+    for status in [200, 302, 400, 404, 409, 504] {
+        let host = host().await;
+        let object = variables! { "zaakUrl": host.new_zaak().await?, "objectUrl": host.backend().object_url(1), "objectType": "pand" };
+        host.fail("POST /zaakobjecten", Fault::After(status), 1);
+        host.run("zaken.relate-object", object).await?;
+        assert_eq!(host.requests().iter().filter(|request| request.is("POST /")).count(), 1);
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_short_retry_after_is_waited_for_and_a_long_one_goes_to_the_engine() -> Result<()> {
+    for (seconds, requests, waited) in [(3, 3, 6), (600, 1, 0)] {
+        let busy = move |(): &mut (), _: &_| Reply::text(429, "").header("retry-after", seconds);
+        let host = builder().units(acme_units()).stub_service("acme", busy).build().await?;
+        let started = Instant::now();
+        let Verdict::Retry { delay, .. } =
+            host.execute(host.task("acme.read", variables! {})).await.verdict
+        else {
+            panic!()
+        };
+        assert_eq!((host.take_requests().len(), started.elapsed().as_secs()), (requests, waited));
+        assert!(delay >= Duration::from_secs(seconds));
+
+        assert!(host.run("acme.write", variables! {}).await.unwrap_err().is_transient());
+        assert_eq!(host.requests().len(), 1, "the client repeats no write");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn text_stays_text_in_a_path_a_query_and_a_header() -> Result<()> {
+    let unit = |cx: Context, input: bptl::Variables| async move {
+        cx.service(ACME)?
+            .get("things")
+            .segment(text(&input["part"]))
+            .query("q", text(&input["filter"]))
+            .send()
+            .await
+            .map(drop)
+    };
+    let host = builder()
+        .unit(Spec::new("a").needs(ACME).function(unit))
+        .stub_service("acme", |(), _| Reply::text(204, ""))
+        .build()
+        .await?;
+    host.run(
+        "a",
+        variables! { "part": "a/b?c#d", "filter": "x&y=z", "NLXProcessId": "p\r\nX-Evil: 1" },
+    )
+    .await?;
+    let sent = host.take_requests().remove(0);
+    assert_eq!(sent.url.as_str(), "https://acme.example/things/a%2Fb%3Fc%23d?q=x%26y%3Dz");
+    assert_eq!(
+        (sent.header("x-nlx-request-process-id"), sent.header("x-evil")),
+        (Some("p%0D%0AX-Evil: 1"), None)
+    );
+
+    for (part, filter) in [("..", "x"), ("../x", "x"), (".\t.", "x"), ("", "x"), ("a", " ")] {
+        assert!(
+            host.run("a", variables! { "part": part, "filter": filter }).await.is_err(),
+            "{part:?}"
+        );
+    }
+    let too_long = variables! { "part": "a", "filter": "b", "NLXProcessId": "x".repeat(1025), "bptlUserName": "x".repeat(256) };
+    assert_error(
+        host.run("a", too_long).await,
+        code::INVALID_INPUT,
+        "`NLXProcessId` does not fit a header of 1024 bytes; `bptlUserName`",
+    );
+    assert!(host.requests().is_empty());
+    Ok(())
+}
