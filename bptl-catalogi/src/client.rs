@@ -11,6 +11,7 @@ use crate::{
 
 /// The most names that an error lists.
 const MAX_LISTED: usize = 12;
+const MAX_QUOTED: usize = 40;
 
 /// A type that belongs to one version of a zaaktype.
 pub trait Part: DeserializeOwned + Clone + Send + Sync + 'static {
@@ -128,6 +129,12 @@ impl Catalogi {
         wanted: &str,
         matches: impl Fn(&P) -> bool,
     ) -> Result<P> {
+        // Longer text is no name, and may be a remark about a citizen that has the same variable.
+        let wanted = if wanted.len() > MAX_QUOTED && !wanted.starts_with("http") {
+            "(a long text)"
+        } else {
+            wanted
+        };
         self.pick(zaaktype, |parts: &[P]| {
             let mut found = parts.iter().filter(|part| matches(part));
             let problem = match (found.next(), found.next()) {

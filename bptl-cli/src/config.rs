@@ -3,8 +3,12 @@
 use std::{collections::BTreeMap, path::Path};
 
 use bptl::{
-    ApplicationConfig, Config, TopicConfig, Variables, did_you_mean, service::ServiceConfig,
+    ApplicationConfig, Config, TopicConfig, Variables, did_you_mean,
+    server::{CallerConfig, HookConfig},
+    service::ServiceConfig,
+    store::StoreConfig,
     without_values,
+    worker::{EngineConfig, WorkerConfig},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -19,6 +23,11 @@ pub struct File {
     applications: BTreeMap<String, ApplicationConfig>,
     topics: BTreeMap<String, TopicConfig>,
     units: BTreeMap<String, Variables>,
+    pub engines: BTreeMap<String, EngineConfig>,
+    pub worker: WorkerConfig,
+    pub callers: BTreeMap<String, CallerConfig>,
+    pub hooks: BTreeMap<String, HookConfig>,
+    pub store: Option<StoreConfig>,
 }
 
 impl File {
@@ -67,7 +76,7 @@ fn explain(text: &str, key: &str, error: &toml::de::Error) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let hint = quoted
         .next()
-        .filter(|_| message.starts_with("unknown"))
+        .filter(|_| message.starts_with("unknown") && !message.starts_with("unknown variant,"))
         .map(|unknown| did_you_mean(unknown, quoted));
     format!("{}: {key}{message}{}", line.unwrap_or_default(), hint.unwrap_or_default())
 }

@@ -12,12 +12,13 @@ mod config;
 mod failure;
 mod files;
 mod logging;
+mod operation;
 mod reference;
 mod signals;
 
 use std::process::ExitCode;
 
-use bptl::{AnyUnit, Config, Executor, ExecutorBuilder};
+use bptl::{AnyUnit, Executor, ExecutorBuilder, store::Store, worker::Engines};
 use clap::Parser;
 
 use crate::{commands::Command, failure::Failure};
@@ -43,9 +44,14 @@ pub struct Program {
 }
 
 impl Program {
-    /// The program with the built-in units.
+    /// The program with the built-in units and, with the `discover` feature, all registered ones.
     pub fn new() -> Self {
-        Self { units: bptl::units(), customizations: Vec::new() }
+        let units = [
+            bptl::units(),
+            #[cfg(feature = "discover")]
+            bptl::discovered(),
+        ];
+        Self { units: units.concat(), customizations: Vec::new() }
     }
 
     /// Adds a unit.
@@ -71,7 +77,7 @@ impl Program {
     /// Reads the command line and does what it says. It starts its own runtime and logging.
     pub fn run(self) -> ExitCode {
         let Arguments { command, log } = Arguments::parse();
-        logging::start(log, &command);
+        logging::start(log, command.is_service());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         match runtime
             .map_err(Failure::permanent)
@@ -82,10 +88,17 @@ impl Program {
         }
     }
 
-    fn builder(&self, config: Config) -> ExecutorBuilder {
+    fn assemble(&self, file: &config::File) -> Result<(Executor, Engines), Failure> {
+        let engines = Engines::new(file.engines.clone()).map_err(Failure::usage)?;
+        let builder = Executor::builder(file.core())
+            .units(self.units.clone())
+            .gateways(bptl::nlx::gateways());
+        let store = file.store.as_ref().map(Store::open).transpose().map_err(Failure::usage)?;
         let builder =
-            Executor::builder(config).units(self.units.clone()).gateways(bptl::nlx::gateways());
-        self.customizations.iter().fold(builder, |builder, customize| customize(builder))
+            store.iter().fold(engines.attach(builder), |builder, store| store.attach(builder));
+        let builder =
+            self.customizations.iter().fold(builder, |builder, customize| customize(builder));
+        Ok((builder.build().map_err(Failure::usage)?, engines))
     }
 }
 

@@ -32,6 +32,8 @@ pub(crate) struct Run {
     pub topic: Arc<Topic>,
     pub task_id: String,
     pub process_instance: String,
+    pub engine: String,
+    pub tenant: Option<String>,
     pub created_at: Option<Timestamp>,
     pub purpose: Purpose,
     pub writes: Writes,
@@ -80,6 +82,16 @@ impl Context {
     /// The engine's id for the process instance; empty when there is none.
     pub fn process_instance(&self) -> &str {
         &self.run.process_instance
+    }
+
+    /// The name of the engine that the task came from; empty when there is none.
+    pub fn engine(&self) -> &str {
+        &self.run.engine
+    }
+
+    /// The task's tenant in that engine.
+    pub fn tenant(&self) -> Option<&str> {
+        self.run.tenant.as_deref()
     }
 
     /// The unit's [settings](Spec::settings).

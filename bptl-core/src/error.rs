@@ -8,6 +8,8 @@ use crate::{Url, Variables, redact};
 /// The result of a unit, and of everything that a unit calls.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const MAX_MESSAGE_CHARS: usize = 6000;
+
 /// The error codes that any unit can give.
 pub mod code {
     /// A variable is missing or has the wrong form.
@@ -88,6 +90,7 @@ struct Details {
     invalid_params: Vec<InvalidParam>,
     variables: Variables,
     status: Option<StatusCode>,
+    server_code: Option<String>,
     retry_after: Option<Duration>,
     without_effect: bool,
 }
@@ -97,10 +100,11 @@ impl Error {
         Self(Box::new(Details {
             kind,
             code,
-            message: redact(&message.to_string()).into_owned(),
+            message: redact(&format!("{:.MAX_MESSAGE_CHARS$}", message.to_string())).into_owned(),
             invalid_params: Vec::new(),
             variables: Variables::new(),
             status: None,
+            server_code: None,
             retry_after: None,
             without_effect: false,
         }))
@@ -165,7 +169,13 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_answer(mut self, status: StatusCode, params: Vec<InvalidParam>) -> Self {
+    pub(crate) fn with_answer(
+        mut self,
+        status: StatusCode,
+        code: Option<String>,
+        params: Vec<InvalidParam>,
+    ) -> Self {
+        self.0.server_code = code;
         self.0.status = Some(status);
         self.0.invalid_params = params;
         self
@@ -210,6 +220,11 @@ impl Error {
     /// The HTTP status of the answer, if there was one.
     pub fn status(&self) -> Option<StatusCode> {
         self.0.status
+    }
+
+    /// The `code` of the answer as a whole, or else its `title`.
+    pub fn server_code(&self) -> Option<&str> {
+        self.0.server_code.as_deref()
     }
 
     /// How long the server asked us to wait.

@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 pub struct Key(u128);
 
 impl Key {
-    pub(crate) fn of(parts: &[&[u8]]) -> Self {
+    /// The key of these parts, for a host that must make up a task's id from its content.
+    pub fn of(parts: &[&[u8]]) -> Self {
         let mut hash = Sha256::new();
         for part in parts {
             hash.update((part.len() as u64).to_be_bytes());

@@ -32,12 +32,16 @@ mod bind;
 mod clock;
 mod config;
 mod context;
+#[cfg(feature = "discover")]
+#[doc(hidden)]
+pub mod discover;
 pub mod duration;
 mod error;
 mod executor;
 mod key;
 mod noop;
 mod once;
+mod options;
 mod outcome;
 mod redact;
 pub mod schema;
@@ -55,6 +59,8 @@ pub use bind::{bind, from_json};
 pub use clock::{AMSTERDAM, Clock, SystemClock};
 pub use config::{ApplicationConfig, Config};
 pub use context::Context;
+#[cfg(feature = "discover")]
+pub use discover::discovered;
 pub use error::{Error, ErrorKind, InvalidParam, Result, code};
 pub use executor::{Executor, ExecutorBuilder};
 pub use key::Key;
@@ -62,17 +68,18 @@ pub use noop::Noop;
 pub use once::{
     Ensured, Entry, IfStarted, Journal, LockGuard, Locks, MemoryJournal, Resource, at_most_one,
 };
+pub use options::TaskOptions;
 pub use outcome::{Change, Effect, Outcome, Verdict};
 pub use redact::{redact, without_values};
 pub use service::{Api, Secret, Service};
 pub use spec::Spec;
 pub use suggest::did_you_mean;
-pub use task::{Lease, Task, TaskOptions};
+pub use task::{Lease, Task};
 pub use tokio_util::sync::CancellationToken;
 pub use topic::{Scope, Topic, TopicConfig};
 pub use unit::{AnyUnit, WorkUnit};
 pub use url::Url;
-pub use values::{Bsn, Date, Maybe, Rsin, Timestamp};
+pub use values::{Bsn, Date, File, Maybe, Rsin, Timestamp};
 pub use variables::Variables;
 pub use {http, jiff, schemars, serde, serde_json};
 

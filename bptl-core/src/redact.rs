@@ -9,12 +9,13 @@ use crate::values::passes_eleven_test;
 // UUIDs and percent escapes are matched first and kept: their digits are not part of a number.
 static CANDIDATES: LazyLock<Regex> = LazyLock::new(|| {
     let uuid = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
-    Regex::new(&format!(r"{uuid}|%[0-9a-fA-F]{{2}}|\b\d{{4}}[. ]\d{{2}}[. ]\d{{3}}\b|\d+"))
+    let grouped = r"\d{4}[. -]\d{2}[. -]\d{3}|\d{3}[. -]\d{3}[. -]\d{3}|\d{3}[. -]\d{2}[. -]\d{4}";
+    Regex::new(&format!(r"{uuid}|%[0-9a-fA-F]{{2}}|\b(?:{grouped})\b|\d+"))
         .expect("a valid pattern")
 });
 
 static QUOTED_VALUES: LazyLock<Regex> = LazyLock::new(|| {
-    let quoted = r#"(string) "(?:[^"\\]|\\.)*"|(integer|floating point|character|boolean) `[^`]*`"#;
+    let quoted = r#"(string) "(?:[^"\\]|\\.)*"|(integer|floating point|character|boolean) `[^`]*`|(variant) `(?:[^`]{25}|[^`]*\s)[^`]*`"#;
     Regex::new(quoted).expect("a valid pattern")
 });
 
@@ -32,7 +33,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         let is_bsn = match found.len() {
             8 => passes_eleven_test(found),
             9 => true,
-            11 => found.contains(['.', ' ']),
+            11 => found.contains(['.', ' ', '-']),
             _ => false,
         };
         if is_bsn { "[BSN]".to_owned() } else { found.to_owned() }
@@ -41,7 +42,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 
 /// Drops the rejected value from one of serde's messages, which may quote a secret.
 pub fn without_values(serde_message: &str) -> String {
-    redact(&QUOTED_VALUES.replace_all(serde_message, "$1$2")).into_owned()
+    redact(&QUOTED_VALUES.replace_all(serde_message, "$1$2$3")).into_owned()
 }
 
 #[cfg(test)]
@@ -50,7 +51,7 @@ mod tests {
 
     #[test]
     fn masks_each_spelling_of_a_bsn() {
-        let masked = redact("999993653, bsn=012345672&x, 12345672, 9999.93.653, p%20999993653");
+        let masked = redact("999993653, bsn=012345672&x, 12345672, 999 993 653, p%20999993653");
         assert_eq!(masked, "[BSN], bsn=[BSN]&x, [BSN], [BSN], p%20[BSN]");
     }
 

@@ -4,10 +4,9 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::{CancellationToken, Key, Scope, Timestamp, Variables, duration, redact};
+use crate::{CancellationToken, Key, TaskOptions, Timestamp, Variables, redact};
 
 /// One delivery of a piece of work, as a host hands it to the [`Executor`](crate::Executor).
 ///
@@ -26,6 +25,10 @@ pub struct Task {
     pub process_instance: String,
     /// Keeps apart engines or callers whose ids may collide.
     pub namespace: String,
+    /// The name of the engine that it came from. No part of the key.
+    pub engine: String,
+    /// Its tenant in that engine. No part of the key.
+    pub tenant: Option<String>,
     /// When the engine made the task.
     pub created_at: Option<Timestamp>,
     /// The attempts that remain, this one included. `None` until the task has failed.
@@ -49,6 +52,8 @@ impl Task {
             variables,
             process_instance: String::new(),
             namespace: String::new(),
+            engine: String::new(),
+            tenant: None,
             created_at: None,
             attempts_left: None,
             lease: None,
@@ -114,28 +119,6 @@ impl fmt::Debug for Task {
             .field("variables", &self.variables)
             .finish_non_exhaustive()
     }
-}
-
-/// The settings of a topic that a model may give for one task. None of them widens access.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct TaskOptions {
-    /// See [`TopicConfig::result_variable`](crate::TopicConfig::result_variable).
-    pub result_variable: Option<String>,
-    /// See [`TopicConfig::scope`](crate::TopicConfig::scope).
-    pub scope: Option<Scope>,
-    /// See [`TopicConfig::retries`](crate::TopicConfig::retries).
-    pub retries: Option<u32>,
-    /// See [`TopicConfig::retry_delay`](crate::TopicConfig::retry_delay).
-    #[serde(deserialize_with = "duration::optional")]
-    pub retry_delay: Option<Duration>,
-    /// See [`TopicConfig::timeout`](crate::TopicConfig::timeout).
-    #[serde(deserialize_with = "duration::optional")]
-    pub timeout: Option<Duration>,
-    /// See [`TopicConfig::errors`](crate::TopicConfig::errors).
-    pub errors: Option<Vec<String>>,
-    /// See [`TopicConfig::key`](crate::TopicConfig::key).
-    pub key: Option<String>,
 }
 
 /// The deadline until which a task is ours. The host keeps a clone, and moves it as it renews.

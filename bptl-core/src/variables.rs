@@ -1,4 +1,5 @@
 use std::{
+    borrow::Cow,
     fmt,
     ops::{Deref, DerefMut},
 };
@@ -22,6 +23,20 @@ impl Variables {
     /// No variables.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The value at a dotted path. A number steps into a list, and JSON in text is looked into.
+    pub fn pick(&self, path: &str) -> Option<Value> {
+        fn descend(value: &Value, steps: &[&str]) -> Option<Value> {
+            let Some((step, rest)) = steps.split_first() else { return Some(value.clone()) };
+            let value = match value {
+                Value::String(text) => Cow::Owned(serde_json::from_str(text).ok()?),
+                other => Cow::Borrowed(other),
+            };
+            descend(value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?))?, rest)
+        }
+        let steps: Vec<_> = path.split('.').collect();
+        descend(self.get(steps[0])?, &steps[1..])
     }
 
     /// These variables, with `others` added or taking their place.

@@ -1,4 +1,4 @@
-use bptl_core::{Context, Result, Service, Url, Variables, variables};
+use bptl_core::{Context, Error, Result, Service, Url, Variables, http::StatusCode, variables};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -46,14 +46,22 @@ impl Documenten {
     /// Sends one request to give the lock back. See [`ensure_unlocked`](Self::ensure_unlocked).
     pub async fn unlock(&self, url: &Url, lock: &LockId) -> Result<()> {
         let url = self.document_url(url)?;
-        self.0
+        let answer = self
+            .0
             .post(&url)
             .segment("unlock")
             .changes(&url)
             .body(&json!({ "lock": lock }))
             .send()
-            .await
-            .map(drop)
+            .await?;
+        // Such as the sign-in page of a proxy.
+        match answer.status == StatusCode::NO_CONTENT {
+            true => Ok(()),
+            false => Err(Error::bad_response(format!(
+                "unlocking {url} was answered with {}, not 204",
+                answer.status
+            ))),
+        }
     }
 
     /// Makes a new version with these fields changed.

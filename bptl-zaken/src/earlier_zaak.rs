@@ -1,7 +1,8 @@
 //! Finding the zaak that an earlier delivery of a task made, by its marker.
 
 use bptl_catalogi::{Catalogi, model::Zaaktype};
-use bptl_core::{Date, Error, Result, at_most_one, code, service::Request};
+use bptl_core::{Date, Error, Result, at_most_one, code, from_json, service::Request};
+use serde_json::{Value, json};
 
 use crate::{
     MARKER_BRON, Zaken,
@@ -79,19 +80,28 @@ impl Search<'_> {
 
     /// Reads all zaken of the period if they fit a page, and else those of the zaaktype.
     async fn by_scan(&self) -> Result<Vec<Zaak>> {
+        // As plain JSON, so that an odd zaak of somebody else's does not stop this task.
+        let marker = json!(self.marker);
+        let is_marked = |zaak: &Value| {
+            zaak["kenmerken"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|it| it["bron"] == marker["bron"] && it["kenmerk"] == marker["kenmerk"])
+        };
+        let read = |found: Vec<Value>| from_json(found.into()).map_err(Error::bad_response);
         let page = self.period().first_page().await?;
-        let mut found: Vec<_> =
-            page.items.into_iter().filter(|zaak| self.is_marked(zaak)).collect();
+        let mut found: Vec<_> = page.items.into_iter().filter(is_marked).collect();
         if page.is_last || !found.is_empty() {
-            return Ok(found);
+            return read(found);
         }
         // Not from the cache: another worker may have used a version that was published just now.
         let Family { catalogus, identificatie, .. } = self.family;
         for version in Catalogi::of(self.zaken.cx())?.versions(catalogus, identificatie).await? {
             let request = self.period().query("zaaktype", &version.url);
-            found.extend(request.list_where(|zaak| self.is_marked(zaak)).await?);
+            found.extend(request.list_where(is_marked).await?);
         }
-        Ok(found)
+        read(found)
     }
 
     fn period(&self) -> Request {

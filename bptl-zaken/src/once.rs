@@ -19,10 +19,10 @@ impl Zaken {
     pub async fn ensure_rol(&self, step: &str, zaak: &Url, rol: &NewRol) -> Result<Rol> {
         let zaken = self.locked(zaak).await?;
         let find = || zaken.find_rol(zaak, rol);
-        Ok(zaken.cx().ensure(step, find, || zaken.add_rol(zaak, rol)).await?.record)
+        zaken.cx().ensure(step, find, || zaken.add_rol(zaak, rol)).await?.record.with_party()
     }
 
-    pub(crate) async fn find_rol(&self, zaak: &Url, rol: &NewRol) -> Result<Option<Rol>> {
+    async fn find_rol(&self, zaak: &Url, rol: &NewRol) -> Result<Option<Rol>> {
         at_most_one(self.rollen(zaak).await?.into_iter().filter(|found| rol.equals(found)))
     }
 

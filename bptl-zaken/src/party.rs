@@ -90,16 +90,27 @@ impl NewRol {
         }
         let Some(ours) = &self.betrokkene_identificatie else { return false };
         let theirs = &rol.betrokkene_identificatie;
-        // A field that the server does not know says nothing either way.
-        let mut numbers = self
-            .betrokkene_type
-            .numbers()
-            .iter()
-            .filter_map(|name| Some((ours.get(*name), theirs.get(*name)?)));
-        match numbers.find(|(ours, theirs)| ours.is_some() || !is_blank(theirs)) {
-            Some((ours, theirs)) => ours.is_some_and(|ours| agrees(ours, theirs)),
-            None => urls.is_none() && !theirs.is_empty() && agrees(&json!(ours), &json!(theirs)),
+        // The surest number that both have decides. A branch is not its company, though.
+        let numbers = self.betrokkene_type.numbers().iter().filter_map(|name| {
+            let (ours, theirs) = (ours.get(*name).unwrap_or(&Value::Null), theirs.get(*name)?);
+            let known = [ours, theirs].map(|number| !is_blank(number));
+            (known == [true, true] || *name == "vestigingsNummer" && known.contains(&true))
+                .then(|| agrees(ours, theirs))
+        });
+        let is_described_alike =
+            || urls.is_none() && !theirs.is_empty() && agrees(&json!(ours), &json!(theirs));
+        numbers.into_iter().next().unwrap_or_else(is_described_alike)
+    }
+}
+
+impl Rol {
+    /// Fails if the server kept nothing of the party, as it may when it lacks the given fields.
+    pub(crate) fn with_party(self) -> Result<Self> {
+        if self.betrokkene.is_empty() && self.betrokkene_identificatie.values().all(is_blank) {
+            let message = "the server does not know the fields that describe this party, so its rol names nobody";
+            return Err(Error::conflict(&self.url, message));
         }
+        Ok(self)
     }
 }
 

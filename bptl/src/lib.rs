@@ -8,6 +8,11 @@
 //! | `zaken`, `documenten`, `brp` | the units and the typed client of that API |
 //! | `catalogi` | cached look-ups in a catalogue |
 //! | `nlx` | NLX and FSC outways |
+//! | `worker` | the worker for Camunda 7 and 8, Operaton and Flowable, and the `process.*` units |
+//! | `server` | the REST host and hooks |
+//! | `store` | the journal and locks on SQLite |
+//! | `modeler` | element templates |
+//! | `discover` | `register!` and `discovered()`: units that are found at link time |
 //! | `testkit` | the sandbox, the test host and the fault sweep |
 //! | `testkit-server` | the sandbox over HTTP, and tests on a real Open Zaak |
 //!
@@ -20,10 +25,18 @@ pub use bptl_catalogi as catalogi;
 pub use bptl_core::*;
 #[cfg(feature = "documenten")]
 pub use bptl_documenten as documenten;
+#[cfg(feature = "modeler")]
+pub use bptl_modeler as modeler;
 #[cfg(feature = "nlx")]
 pub use bptl_nlx as nlx;
+#[cfg(feature = "server")]
+pub use bptl_server as server;
+#[cfg(feature = "store")]
+pub use bptl_store as store;
 #[cfg(feature = "testkit")]
 pub use bptl_testkit as testkit;
+#[cfg(feature = "worker")]
+pub use bptl_worker as worker;
 #[cfg(feature = "zaken")]
 pub use bptl_zaken as zaken;
 
@@ -35,6 +48,8 @@ pub fn units() -> Vec<AnyUnit> {
         brp::units(),
         #[cfg(feature = "documenten")]
         documenten::units(),
+        #[cfg(feature = "worker")]
+        worker::units(),
         #[cfg(feature = "zaken")]
         zaken::units(),
     ];

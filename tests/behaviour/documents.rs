@@ -121,6 +121,7 @@ async fn a_failed_change_leaves_no_document_locked(host: TestHost) -> Result<()>
     let zaak = host.new_zaak().await?;
     let documents = [attach(&host, &zaak, None).await?, attach(&host, &zaak, None).await?];
     host.fail("PATCH /enkelvoudiginformatieobjecten", Fault::Before(400), 1);
+    host.fail("POST /unlock", Fault::Before(429), 1);
     assert_eq!(
         host.run("documenten.set-gebruiksrecht", variables! { "zaakUrl": zaak })
             .await

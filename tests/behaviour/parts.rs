@@ -39,6 +39,18 @@ async fn roles_are_a_set_of_parties(host: TestHost) -> Result<()> {
     assert_eq!(urls[..parties.len()], urls[parties.len()..]);
     assert_eq!(host.admin().parts(&zaak, "rollen").await?.len(), parties.len());
 
+    for fields in [
+        json!({ "kvkNummer": "01234567" }),
+        json!({ "kvkNummer": "01234567", "innNnpId": "002220647" }),
+    ] {
+        let variables = variables! { "zaakUrl": zaak, "omschrijving": "Behandelaar", "betrokkene": party("niet_natuurlijk_persoon", fields) };
+        // The standard has no such field for a company.
+        if !host.backend().is_standard_only() {
+            host.run("zaken.add-rol", variables).await?;
+        }
+    }
+    assert!(host.admin().parts(&zaak, "rollen").await?.len() <= parties.len() + 1);
+
     let group = variables! { "zaakUrl": zaak, "omschrijving": "Behandelaar", "betrokkene": employee("group:balie") };
     assert_eq!(host.run("zaken.add-rol", group).await?, variables! {});
     Ok(())

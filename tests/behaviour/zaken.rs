@@ -169,6 +169,14 @@ async fn a_corrected_zaaktype_or_organisation_is_a_conflict(host: TestHost) -> R
         "another version is the same zaaktype"
     );
 
+    let party =
+        |code| task.variables.clone().with(variables! { "Hoofdbehandelaar": employee(code) });
+    for (code, wanted) in [("b3", None), ("b4", Some(code::CONFLICT))] {
+        let mut corrected = task.clone();
+        corrected.variables = party(code);
+        assert_eq!(host.execute(corrected).await.error().map(|error| error.code()), wanted);
+    }
+
     task.variables.insert("organisatieRSIN".into(), json!("517439943"));
     let error = host.execute(task).await.into_result().unwrap_err();
     assert!(

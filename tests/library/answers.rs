@@ -62,6 +62,33 @@ async fn a_write_that_landed_is_found_whatever_its_answer_was() -> Result<()> {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_answer_that_does_not_show_the_work_is_no_success() -> Result<()> {
+    let host = host().await;
+    let (zaak, document) = (host.new_zaak().await?, host.new_document(None).await?);
+    let variables = variables! { "zaakUrl": zaak, "informatieobject": document };
+    let lock = host.run("documenten.lock", variables.clone()).await?;
+    host.stub("POST /unlock", |_| Some(Reply::text(200, "<html>Sign in</html>")));
+    assert_error(
+        host.run("documenten.unlock", variables.with(lock)).await,
+        code::BAD_RESPONSE,
+        "not 204",
+    );
+
+    // A server with only the standard drops a company's kvkNummer.
+    host.stub("POST /rollen", |request| {
+        let mut rol = request.body.clone();
+        (rol["url"], rol["betrokkeneIdentificatie"]) =
+            (json!(format!("{}/1", request.url)), json!({ "innNnpId": "" }));
+        Some(Reply::json(201, rol))
+    });
+    let company = json!({ "betrokkeneType": "niet_natuurlijk_persoon", "roltoelichting": "x", "betrokkeneIdentificatie": { "kvkNummer": "11111111" } });
+    let rol =
+        variables! { "zaakUrl": zaak, "omschrijving": "Belanghebbende", "betrokkene": company };
+    assert_error(host.run("zaken.add-rol", rol).await, code::CONFLICT, "names nobody");
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_short_retry_after_is_waited_for_and_a_long_one_goes_to_the_engine() -> Result<()> {
     for (seconds, requests, waited) in [(3, 3, 6), (600, 1, 0)] {
         let busy = move |(): &mut (), _: &_| Reply::text(429, "").header("retry-after", seconds);

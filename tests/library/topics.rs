@@ -107,6 +107,7 @@ fn a_bad_configuration_gives_one_error_that_names_each_cause() {
         topics.a.unit = "zaken.create-zak"
         topics.b = { unit = "zaken.find-zaak", preset = { identificate = "x" }, outputs = { x = "zaakURL" } }
         topics.c = { unit = "zaken.find-zaak", services = { zaken = "zakn" } }
+        topics.d = { unit = "brp.is-above-age", preset.age = "achttien", outputs.x = "isAboveAge.y" }
         units."zaken.create-zaak".scan_windw = "1d"
     "#;
     let message = build(topics).unwrap_err().to_string();
@@ -117,6 +118,8 @@ fn a_bad_configuration_gives_one_error_that_names_each_cause() {
         "topics.b: no service offers `zaken`",
         "topics.c: no service is named `zakn`",
         "unknown field `scan_windw`",
+        "topics.d: `age` must be a whole number",
+        "there is no `isAboveAge.y`",
     ] {
         assert!(message.contains(part), "{part} is not in {message}");
     }

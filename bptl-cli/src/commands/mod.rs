@@ -1,6 +1,8 @@
 mod demo;
+mod host;
 mod run;
 mod sandbox;
+mod templates;
 mod units;
 
 use crate::{Program, failure::Failure};
@@ -16,16 +18,30 @@ pub enum Command {
         after_help = "Exit status: 0 done, 1 permanent failure, 2 usage, 3 business error, 75 transient failure"
     )]
     Run(run::Run),
+    /// Take tasks from the configured engines
+    Worker(host::WorkerCommand),
+    /// Do the same, and serve the REST host and hooks
+    Serve(host::Serve),
+    /// Print element templates for the Camunda Modeler
+    Templates(templates::Templates),
     /// Show the units, or the reference of one
     Units(units::Units),
 }
 
 impl Command {
+    /// Whether it runs until it is stopped, with a log for a machine to collect.
+    pub fn is_service(&self) -> bool {
+        matches!(self, Self::Worker(_) | Self::Serve(_))
+    }
+
     pub async fn run(self, program: &Program) -> Result<(), Failure> {
         match self {
             Self::Demo => demo::run().await,
             Self::Sandbox(command) => command.run().await,
             Self::Run(command) => command.run(program).await,
+            Self::Worker(command) => command.run(program).await,
+            Self::Serve(command) => command.run(program).await,
+            Self::Templates(command) => command.run(program),
             Self::Units(command) => command.run(program),
         }
     }

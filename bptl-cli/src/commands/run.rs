@@ -35,10 +35,7 @@ pub struct Run {
 impl Run {
     pub async fn run(self, program: &Program) -> Result<(), Failure> {
         let variables = self.vars.as_deref().map(read_variables).transpose()?.unwrap_or_default();
-        let executor = program
-            .builder(config::File::load(&self.config)?.core())
-            .build()
-            .map_err(Failure::usage)?;
+        let (executor, _) = program.assemble(&config::File::load(&self.config)?)?;
         warn_of_near_misses(executor.topic(&self.topic).map_err(Failure::usage)?, &variables);
 
         let stop = CancellationToken::new();

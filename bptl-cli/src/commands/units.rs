@@ -1,7 +1,5 @@
-use bptl::Config;
-
 use crate::{
-    Program,
+    Program, config,
     failure::{Failure, print},
     reference,
 };
@@ -20,7 +18,7 @@ pub struct Units {
 
 impl Units {
     pub fn run(self, program: &Program) -> Result<(), Failure> {
-        let executor = program.builder(Config::default()).build().map_err(Failure::usage)?;
+        let (executor, _) = program.assemble(&config::File::default())?;
         let units: Vec<_> = match &self.name {
             Some(name) => vec![executor.topic(name).map_err(Failure::usage)?.unit()],
             None => executor.units().collect(),

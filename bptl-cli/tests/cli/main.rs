@@ -50,7 +50,7 @@ fn the_sandbox_serves_a_users_catalogue_and_keeps_a_users_file() {
     let sandbox = Sandbox::start(&["--standard-only", "--catalogue", catalogue.to_str().unwrap()]);
     assert!(
         sandbox
-            .run("zaken.create-zaak", &NEW_ZAAK.replace("VERGUNNING", "EIGEN"), &[])
+            .run("zaken.create-zaak", NEW_ZAAK.replace("VERGUNNING", "EIGEN"), &[])
             .succeeded()
             .contains("ZAAK-")
     );

@@ -77,6 +77,11 @@ fn a_mistake_in_the_configuration_is_named_by_line_and_shows_no_secret() {
             "expected a secret",
         ),
         ("auth = { type = 'zgw', client_id = 'a', secrt = 'hunter2' }", "did you mean `secret`"),
+        ("auth = { type = 'Token hunter2' }", "unknown variant"),
+        (
+            "auth = { type = 'oauth2', token_url = 'htp//u:hunter2@x', client_id = 'a', client_secret = 'b' }",
+            "`token_url` must be a URL",
+        ),
         ("timeout = 30", "expected a duration"),
     ] {
         sandbox.edit_config(|_| format!("[services.zaken]\n{lines}\n"));

@@ -38,6 +38,12 @@ pub fn from_json<T: DeserializeOwned>(value: Value) -> Result<T, String> {
     })
 }
 
+/// Checks one constant of a topic against the field that it fills.
+pub(crate) fn check_constant(root: &Value, field: schema::Field, constant: &Value) -> Result<()> {
+    Binder { path: field.name.to_owned(), ..Binder::new(root) }
+        .run_at(field.schema, &mut constant.clone())
+}
+
 /// Checks and converts the variables of a task. `None` means that the task is to be skipped.
 ///
 /// `others` are the names that the task had beside those that the unit reads, for suggestions.
@@ -50,6 +56,17 @@ pub(crate) fn bind_variables(
         return Ok(Some(Value::Null));
     }
     check_limits(variables.iter().map(|(name, value)| (name.as_str(), value)))?;
+    // A slip in the name of such a variable would skip the work, or do it on another zaak.
+    for field in schema::own_fields(schema)
+        .filter(|field| field.schema[SKIP] == "absent" && !variables.contains_key(field.name))
+    {
+        if let Some(slip) = others.iter().find(|other| other.eq_ignore_ascii_case(field.name)) {
+            return Err(Error::invalid_input(format!(
+                "`{}` is missing (is `{slip}` a misspelling?)",
+                field.name
+            )));
+        }
+    }
     let skips = schema::own_fields(schema).any(|field| {
         let given = field.names().find_map(|name| variables.get(name));
         let is_nothing =
@@ -87,8 +104,13 @@ impl<'a> Binder<'a> {
         Self { root, others: &[], path: String::new(), depth: 0, problems: Vec::new() }
     }
 
-    fn run(mut self, value: &mut Value) -> Result<()> {
-        self.value(self.root, value);
+    fn run(self, value: &mut Value) -> Result<()> {
+        let root = self.root;
+        self.run_at(root, value)
+    }
+
+    fn run_at(mut self, schema: &'a Value, value: &mut Value) -> Result<()> {
+        self.value(schema, value);
         match self.problems.is_empty() {
             true => Ok(()),
             false => Err(Error::invalid_input(self.problems.join("; "))),

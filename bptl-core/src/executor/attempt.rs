@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Inner;
 use crate::{
     Context, Error, Key, Outcome, Result, Task, Topic, Variables, Verdict, code, context::Run,
-    once::Writes, service::Purpose, topic::pick,
+    once::Writes, service::Purpose,
 };
 
 /// After a late write has ended, the unit gets this long to store its result or clean up.
@@ -44,6 +44,8 @@ impl Attempt {
             writes: Writes::of(task),
             task_id: std::mem::take(&mut task.id),
             process_instance: std::mem::take(&mut task.process_instance),
+            engine: std::mem::take(&mut task.engine),
+            tenant: task.tenant.take(),
             created_at,
             purpose: purpose.map_err(|error| problems.push(error)).unwrap_or_default(),
             steps: Default::default(),
@@ -78,7 +80,7 @@ impl Attempt {
         let out_of_time = async {
             tokio::time::sleep(self.timeout).await;
             // Bounded, since a remembered step may hang; sent requests are awaited below in any case.
-            let longest = cx.run.executor.services.longest_write() * 2 + GRACE;
+            let longest = cx.run.executor.longest_write * 2 + GRACE;
             let _ = tokio::time::timeout(longest, wind_down(writes)).await;
         };
         let result = {
@@ -118,7 +120,7 @@ async fn wind_down(writes: &Writes) {
 }
 
 fn key_from(variable: &str, topic: &Topic, task: &Task) -> Result<Key> {
-    let value = match pick(&task.variables, variable) {
+    let value = match task.variables.pick(variable) {
         Some(Value::String(text)) if !text.trim().is_empty() => text.trim().to_owned(),
         Some(Value::Number(number)) => number.to_string(),
         _ => {

@@ -2,6 +2,7 @@ use std::{
     any::TypeId,
     collections::{BTreeMap, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use super::{Executor, Inner, State, find_unit};
@@ -23,6 +24,7 @@ pub struct ExecutorBuilder {
     journal: Option<Arc<dyn Journal>>,
     locks: Option<Arc<dyn Locks>>,
     state: HashMap<TypeId, State>,
+    other_writes: Duration,
 }
 
 impl ExecutorBuilder {
@@ -36,6 +38,7 @@ impl ExecutorBuilder {
             journal: None,
             locks: None,
             state: HashMap::new(),
+            other_writes: Duration::ZERO,
         }
     }
 
@@ -83,6 +86,11 @@ impl ExecutorBuilder {
         Self { locks: Some(Arc::new(locks)), ..self }
     }
 
+    /// Says how long a [`Context::write`] may take, settling included, so that leases allow for it.
+    pub fn other_writes(self, longest: Duration) -> Self {
+        Self { other_writes: self.other_writes.max(longest), ..self }
+    }
+
     /// Gives all tasks one value, for [`Context::state`].
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.state.insert(TypeId::of::<T>(), State::Shared(Arc::new(value)));
@@ -108,6 +116,7 @@ impl ExecutorBuilder {
             topics: BTreeMap::new(),
             settings: read_settings(&self.config, &units, &mut problems),
             units,
+            longest_write: services.longest_write().max(self.other_writes),
             services,
             state: self.state,
             clock: self.clock,

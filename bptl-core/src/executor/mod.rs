@@ -32,6 +32,7 @@ pub(crate) struct Inner {
     /// Each unit as a topic without settings, under its name and its aliases.
     units: BTreeMap<String, Arc<Topic>>,
     pub services: Services,
+    pub longest_write: std::time::Duration,
     pub settings: HashMap<String, Shared>,
     pub state: HashMap<TypeId, State>,
     pub clock: Arc<dyn Clock>,
@@ -61,18 +62,15 @@ impl Executor {
         let span = span_of(&task);
         let attempt = async {
             let outcome = match self.topic(&task.topic) {
-                Ok(topic) => self.attempt(topic, task).await,
+                Ok(topic) => {
+                    let started = std::time::Instant::now();
+                    let outcome = self.attempt(topic, task).await;
+                    topic.meters.count(&outcome.verdict, started.elapsed());
+                    outcome
+                }
                 Err(error) => Verdict::Incident(error).into(),
             };
-            match outcome.error() {
-                None => tracing::debug!(effects = ?outcome.effects, "task completed"),
-                Some(error) => tracing::warn!(
-                    outcome = outcome.verdict.name(),
-                    code = error.code(),
-                    effects = ?outcome.effects,
-                    "{error}"
-                ),
-            }
+            log(&outcome);
             outcome
         };
         attempt.instrument(span).await
@@ -96,7 +94,10 @@ impl Executor {
                     task.options.result_variable.as_ref().or(config.result_variable.as_ref());
                 output.map(|output| topic.map_outputs(output, under))
             }
-            Ok(None) => Ok(Variables::new()),
+            Ok(None) => {
+                tracing::info!("skipped, since the variable that it works on is absent or empty");
+                Ok(Variables::new())
+            }
             Err(error) => Err(attempt.with_other_problems(error)),
         };
         attempt.outcome(verdict::decide(result, topic.config(), &task))
@@ -134,6 +135,32 @@ impl Executor {
         })
     }
 
+    /// Like [`topic`](Self::topic), and fails unless it has the services and journal that it needs.
+    pub fn check(&self, name: &str) -> Result<&Arc<Topic>> {
+        let topic = self.topic(name)?;
+        self.0.check_journal(topic.unit().spec())?;
+        let problems = topic.problems(&self.0.services);
+        if problems.is_empty() {
+            Ok(topic)
+        } else {
+            Err(Error::configuration(problems.join("; ")).context(name))
+        }
+    }
+
+    /// The outcome of a task that failed in its host before it could run, under its topic's rules.
+    pub fn fail(&self, task: &Task, error: Error) -> Outcome {
+        let outcome: Outcome = match self.topic(&task.topic) {
+            Ok(topic) => {
+                let verdict = verdict::decide(Err(error), topic.config(), task);
+                topic.meters.count(&verdict, Default::default());
+                verdict.into()
+            }
+            Err(_) => Verdict::Incident(error).into(),
+        };
+        span_of(task).in_scope(|| log(&outcome));
+        outcome
+    }
+
     /// The configured topics, by name.
     pub fn topics(&self) -> impl Iterator<Item = &Arc<Topic>> {
         self.0.topics.values()
@@ -147,16 +174,20 @@ impl Executor {
 
     /// The longest that one write can take, settling included. A lease must be longer.
     pub fn longest_write(&self) -> std::time::Duration {
-        self.0.services.longest_write()
+        self.0.longest_write
     }
 }
 
 impl Inner {
     pub fn check_journal(&self, spec: &Spec) -> Result<()> {
-        if spec.needs_journal && !self.journal_was_chosen {
+        if spec.needs_journal { self.require_journal(spec) } else { Ok(()) }
+    }
+
+    pub fn require_journal(&self, spec: &Spec) -> Result<()> {
+        if !self.journal_was_chosen {
             return Err(Error::configuration(format!(
-                "{} would repeat a step after a crash: give the executor a durable store, or \
-                 choose the memory journal by name",
+                "{} would repeat a step after a crash: configure a [store], or \
+                 give the executor a journal",
                 spec.name
             )));
         }
@@ -167,6 +198,15 @@ impl Inner {
 /// The original BPTL stores a unit as a dotted path that ends in its class name.
 fn find_unit<'a>(units: &'a BTreeMap<String, Arc<Topic>>, name: &str) -> Option<&'a Arc<Topic>> {
     units.get(name).or_else(|| units.get(name.strip_prefix("bptl.")?.rsplit('.').next()?))
+}
+
+fn log(outcome: &Outcome) {
+    match outcome.error() {
+        None => tracing::debug!(effects = ?outcome.effects, "task completed"),
+        Some(error) => {
+            tracing::warn!(outcome = outcome.verdict.name(), code = error.code(), effects = ?outcome.effects, "{error}")
+        }
+    }
 }
 
 fn span_of(task: &Task) -> tracing::Span {

@@ -1,6 +1,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -14,8 +15,9 @@ pub type LockGuard = Box<dyn Send + Sync>;
 /// Locks that several processes share. Within one executor, locking needs none of this.
 #[async_trait]
 pub trait Locks: Send + Sync + 'static {
-    /// Waits for the lock. It must come free when its holder's process dies.
-    async fn acquire(&self, key: Key) -> Result<LockGuard>;
+    /// Waits for the lock. If its holder dies, it must come free, but only after `outlast`: a write
+    /// that the holder sent may land until then.
+    async fn acquire(&self, key: Key, outlast: Duration) -> Result<LockGuard>;
 }
 
 /// A lock that a context holds, with those of the contexts that it came from.
@@ -43,7 +45,7 @@ impl Context {
         let executor = &self.run.executor;
         let _local = executor.process_locks.acquire(key).await;
         let _shared = match &executor.shared_locks {
-            Some(locks) => Some(locks.acquire(key).await?),
+            Some(locks) => Some(locks.acquire(key, executor.longest_write).await?),
             None => None,
         };
         let held = Held { key, _shared, _local, outer: self.held.clone() };

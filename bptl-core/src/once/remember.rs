@@ -58,6 +58,12 @@ impl Context {
         }
     }
 
+    /// Fails unless the executor was given a journal. It is [`Spec::needs_journal`](crate::Spec::needs_journal)
+    /// for a unit that needs one only in some cases.
+    pub fn require_journal(&self) -> Result<()> {
+        self.run.executor.require_journal(&self.spec)
+    }
+
     /// The result of a [remembered](Self::remember) step, without running it.
     pub async fn recall<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let key = self.key.step(name);

@@ -38,16 +38,6 @@ impl Writes {
         }
     }
 
-    /// Runs a write as a task of its own, so that it ends and settles even if its caller is dropped.
-    pub async fn send<T: Send + 'static>(
-        &self,
-        write: impl Future<Output = Result<T>> + Send + 'static,
-    ) -> Result<T> {
-        self.sent.fetch_add(1, SeqCst);
-        let sent = self.in_flight.spawn(write.in_current_span().with_current_subscriber()).await;
-        sent.unwrap_or_else(|_| Err(Error::permanent(code::UNIT_FAULT, "the transport panicked")))
-    }
-
     /// Counts a remembered step as a write in flight.
     pub fn begin_step(&self) -> TaskTrackerToken {
         self.in_flight.token()
@@ -86,7 +76,7 @@ impl Writes {
 impl Context {
     /// Fails unless a write that may take `duration` can start now.
     ///
-    /// The service client asks this itself. Call it before a write by other means.
+    /// The service client and [`write`](Self::write) ask this themselves.
     pub fn may_write(&self, duration: Duration) -> Result<()> {
         let (writes, spec) = (&self.run.writes, self.run.topic.unit().spec());
         let is_stopped = writes.stop.as_ref().is_some_and(CancellationToken::is_cancelled);
@@ -108,6 +98,39 @@ impl Context {
             return Ok(());
         };
         Err(refusal.without_effect())
+    }
+
+    /// Sends one write by other means than the service client, under the same rules.
+    ///
+    /// `write` must end within `timeout`. It runs as a task of its own, so it ends even if its
+    /// caller is dropped. After a failure that is not [`Error::without_effect`], `settle` is waited.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        timeout: Duration,
+        settle: Duration,
+        write: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.may_write(timeout + settle)?;
+        // The clone also holds this context's locks until the write has settled.
+        let cx = self.clone();
+        let settled = async move {
+            let result = write.await;
+            if !result.as_ref().is_err_and(Error::is_without_effect) {
+                cx.run.writes.note_possible_write();
+                if result.is_err() {
+                    tokio::time::sleep(settle).await;
+                }
+            }
+            result
+        };
+        self.run.writes.sent.fetch_add(1, SeqCst);
+        let sent = self
+            .run
+            .writes
+            .in_flight
+            .spawn(settled.in_current_span().with_current_subscriber())
+            .await;
+        sent.unwrap_or_else(|_| Err(Error::permanent(code::UNIT_FAULT, "a write panicked")))
     }
 
     /// A context whose writes start even when the task must stop or its lease runs out. It is for

@@ -132,23 +132,18 @@ impl Service {
     /// Sends a write once. Without a definite answer it returns only after the settling time.
     pub(super) async fn write(&self, mut call: Call, changed: Option<Url>) -> Result<Answer> {
         let endpoint = &self.server.endpoint;
-        let settle = endpoint.config.settle;
-        let allowed = self.cx.may_write(call.timeout.unwrap_or(endpoint.config.timeout) + settle);
-        allowed.map_err(|error| error.context(endpoint.describe(&call)))?;
+        let (timeout, settle) =
+            (call.timeout.unwrap_or(endpoint.config.timeout), endpoint.config.settle);
+        self.cx
+            .may_write(timeout + settle)
+            .map_err(|error| error.context(endpoint.describe(&call)))?;
         let service = self.clone();
         let write = async move {
-            let result = service.exchange(&mut call).await;
-            if result.as_ref().is_err_and(Error::is_without_effect) {
-                return result;
-            }
-            service.cx.run.writes.note_possible_write();
-            match &result {
-                Ok(answer) => service.record_effect(answer, changed.unwrap_or(call.url)),
-                Err(_) => tokio::time::sleep(settle).await,
-            }
-            result
+            let answer = service.exchange(&mut call).await?;
+            service.record_effect(&answer, changed.unwrap_or(call.url));
+            Ok(answer)
         };
-        self.cx.run.writes.send(write).await
+        self.cx.write(timeout, settle, write).await
     }
 
     fn record_effect(&self, answer: &Answer, changed: Url) {

@@ -112,6 +112,11 @@ impl Endpoint {
         })
     }
 
+    /// Its settings.
+    pub fn config(&self) -> &ServiceConfig {
+        &self.config
+    }
+
     /// The root of the API.
     pub fn root(&self) -> &Root {
         &self.config.url

@@ -20,6 +20,7 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 #[serde(deny_unknown_fields)]
 pub struct OAuth2 {
     /// Where tokens are asked for.
+    #[serde(deserialize_with = "unquoted_url")]
     pub token_url: Url,
     /// The client's id.
     pub client_id: String,
@@ -33,6 +34,14 @@ pub struct OAuth2 {
     /// Sends the id and secret as HTTP Basic, not as form fields.
     #[serde(default)]
     pub basic: bool,
+}
+
+/// A URL's own error would quote it, password and all.
+fn unquoted_url<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Url, D::Error> {
+    let url = Url::parse(&String::deserialize(from)?)
+        .ok()
+        .filter(|url| url.has_host() && url.password().is_none());
+    url.ok_or_else(|| serde::de::Error::custom("`token_url` must be a URL without a password"))
 }
 
 /// The latest answer of the token server, and until when it stands. Callers share one request.

@@ -39,11 +39,17 @@ pub(super) fn error_of(answer: &Answer, secrets: &[String]) -> Error {
     let first_of =
         |keys: &[&str]| keys.iter().map(|key| clean(&problem[key])).find(|text| !text.is_empty());
     let mut message = format!("answered {number}");
+    let server_code = first_of(&["code"])
+        .or(problem["code"].as_i64().map(|code| code.to_string()))
+        .or(first_of(&["title"]));
     message.extend(first_of(&["code"]).map(|code| format!(" {code}")));
-    message.extend(first_of(&["detail", "message", "title"]).map(|detail| format!(": {detail}")));
+    message.extend(
+        first_of(&["detail", "exception", "message", "title"]).map(|detail| format!(": {detail}")),
+    );
 
     // Any proxy can answer 404. Only a problem document is the API's own word.
-    let is_from_api = ["code", "title", "detail"].iter().any(|key| problem[key].is_string());
+    let is_from_api =
+        ["code", "title", "detail", "type", "exception"].iter().any(|key| problem[key].is_string());
     let error = match number {
         _ if may_pass(status) => Error::transient(code::UNAVAILABLE, message),
         ..=399 => {
@@ -56,7 +62,7 @@ pub(super) fn error_of(answer: &Answer, secrets: &[String]) -> Error {
         }
         _ => Error::permanent(code::REJECTED, message),
     };
-    let mut error = error.with_answer(status, params.collect());
+    let mut error = error.with_answer(status, server_code, params.collect());
     if status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT {
         error = error.without_effect();
     }

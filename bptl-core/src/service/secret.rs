@@ -101,6 +101,15 @@ impl<'de> Deserialize<'de> for Secret {
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
+            // Somebody pasted the secret in place of where it is.
+            Source::Env { env }
+                if !env.chars().all(|char| char.is_ascii_alphanumeric() || char == '_') =>
+            {
+                f.write_str("an environment variable with an odd name")
+            }
+            Source::File { file } if file.to_string_lossy().contains("-----") => {
+                f.write_str("a file whose path looks like PEM")
+            }
             Source::Env { env } => write!(f, "the environment variable {env}"),
             Source::File { file } => write!(f, "the file {}", file.display()),
             Source::Text(_) | Source::Custom(_) => f.write_str("a secret"),

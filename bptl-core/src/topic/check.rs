@@ -1,7 +1,7 @@
 //! Mistakes in a topic's settings, found before any task runs.
 
 use super::{Topic, mapping::root_of};
-use crate::{did_you_mean, schema, service::Services};
+use crate::{bind::check_constant, did_you_mean, schema, service::Services};
 
 impl Topic {
     pub(crate) fn problems(&self, services: &Services) -> Vec<String> {
@@ -18,7 +18,36 @@ impl Topic {
             }
         }
 
+        // An object may be completed by the task, and an empty value may mean "skip".
+        let input = self.unit.input_schema();
+        for field in schema::fields(input) {
+            let constants = [&config.preset, &config.defaults]
+                .into_iter()
+                .filter_map(|table| table.get(field.name));
+            let whole =
+                constants.filter(|value| !value.is_object() && !value.is_null() && *value != "");
+            problems.extend(
+                whole
+                    .filter_map(|value| check_constant(input, field, value).err())
+                    .map(|error| error.to_string()),
+            );
+        }
+
         let output = self.unit.output_schema();
+        for path in config.outputs.values().filter(|path| path.contains('.')) {
+            let is_scalar = |field: &schema::Field| {
+                schema::types(field.schema).any(|kind| !matches!(kind, "object" | "array"))
+            };
+            if schema::fields(output)
+                .iter()
+                .any(|field| field.name == root_of(path) && is_scalar(field))
+            {
+                problems.push(format!(
+                    "the output `{}` has no fields, so there is no `{path}`",
+                    root_of(path)
+                ));
+            }
+        }
         let known_outputs: Vec<_> = schema::fields(output).iter().map(|field| field.name).collect();
         for name in config.outputs.values().map(|path| root_of(path)) {
             if !schema::is_open(output) && !known_outputs.contains(&name) {

@@ -1,7 +1,5 @@
 //! Renaming, picking and presetting variables on their way in and out.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value};
 
 use super::Topic;
@@ -15,7 +13,7 @@ impl Topic {
     pub(crate) fn map_inputs(&self, mut variables: Variables) -> Variables {
         let config = &self.config;
         let picked: Vec<_> =
-            config.inputs.iter().map(|(input, source)| (input, pick(&variables, source))).collect();
+            config.inputs.iter().map(|(input, source)| (input, variables.pick(source))).collect();
         for name in &config.ignore {
             variables.remove(name);
         }
@@ -30,29 +28,14 @@ impl Topic {
     pub(crate) fn map_outputs(&self, mut output: Variables, under: Option<&String>) -> Variables {
         if !self.config.outputs.is_empty() {
             let picks = self.config.outputs.iter();
-            output = picks
-                .filter_map(|(name, from)| Some((name.clone(), pick(&output, from)?)))
-                .collect();
+            output =
+                picks.filter_map(|(name, from)| Some((name.clone(), output.pick(from)?))).collect();
         }
         match under {
             Some(name) => Variables::from_iter([(name.clone(), output.into())]),
             None => output,
         }
     }
-}
-
-/// The value at a dotted path. A number steps into a list, and JSON in text is looked into.
-pub(crate) fn pick(variables: &Variables, path: &str) -> Option<Value> {
-    fn descend(value: &Value, steps: &[&str]) -> Option<Value> {
-        let Some((step, rest)) = steps.split_first() else { return Some(value.clone()) };
-        let value = match value {
-            Value::String(text) => Cow::Owned(serde_json::from_str(text).ok()?),
-            other => Cow::Borrowed(other),
-        };
-        descend(value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?))?, rest)
-    }
-    let steps: Vec<_> = path.split('.').collect();
-    descend(variables.get(steps[0])?, &steps[1..])
 }
 
 /// Sets or, for `None`, removes the value at a dotted path.

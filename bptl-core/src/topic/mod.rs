@@ -2,6 +2,8 @@
 
 mod check;
 mod mapping;
+mod meters;
+mod schemas;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -97,6 +99,7 @@ pub struct Topic {
     input_names: Option<BTreeSet<String>>,
     /// The variables that choose credentials and fill purpose headers.
     purpose_names: Vec<String>,
+    pub(crate) meters: meters::Meters,
 }
 
 impl Topic {
@@ -110,7 +113,7 @@ impl Topic {
         let names = || schema::fields(input).into_iter().flat_map(|field| field.names());
         let input_names = (!schema::is_open(input)).then(|| names().map(str::to_owned).collect());
         let purpose_names = services.variables_for(&unit.spec().apis);
-        Self { name, config, unit, input_names, purpose_names }
+        Self { meters: meters::Meters::new(&name), name, config, unit, input_names, purpose_names }
     }
 
     /// Its name.
@@ -144,5 +147,3 @@ impl Topic {
         self.input_names.as_ref().is_none_or(|names| names.contains(name))
     }
 }
-
-pub(crate) use mapping::pick;

@@ -1,10 +1,12 @@
 //! Types for the inputs and outputs of units.
 
 mod dates;
+mod file;
 mod maybe;
 mod numbers;
 
 pub use dates::{Date, Timestamp};
+pub use file::File;
 pub use maybe::Maybe;
 pub(crate) use numbers::passes_eleven_test;
 pub use numbers::{Bsn, Rsin};

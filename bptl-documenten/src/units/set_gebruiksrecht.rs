@@ -1,6 +1,8 @@
 //! `documenten.set-gebruiksrecht`
 
-use bptl_core::{Context, Result, Spec, Url, WorkUnit, async_trait, variables};
+use std::time::Duration;
+
+use bptl_core::{Context, Result, Spec, Url, WorkUnit, async_trait, duration::back_off, variables};
 use bptl_zaken::{MARKER_BRON, ZAKEN, Zaken};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
@@ -13,6 +15,9 @@ use crate::{
 };
 
 const AT_ONCE: usize = 4;
+const UNLOCK_RETRIES: u32 = 2;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// Sets `indicatieGebruiksrecht` to false on each document of a zaak where it is unknown.
 #[derive(Debug, Clone, Copy)]
@@ -86,17 +91,36 @@ async fn finish(cx: &Context, document: Option<Document>) -> Result<()> {
     let cx = &cx.lock(url).await?;
     let documenten = Documenten::of(cx)?;
     let lock = documenten.ensure_locked(&step, url).await?;
-    let mut updated = Ok(());
-    if document.indicatie_gebruiksrecht.is_none() {
-        let mut fields = variables! { "indicatieGebruiksrecht": false };
-        if let Some(words) = &document.trefwoorden {
-            fields.insert("trefwoorden".into(), [words.clone(), vec![marker(cx)]].concat().into());
-        }
-        updated = documenten.update(url, &lock, fields).await.map(drop);
-    }
-    Documenten::of(&cx.for_cleanup())?
-        .ensure_unlocked(&format!("unlock {url}"), url, &lock)
-        .await?;
+    let updated = update(&documenten, url, &lock).await;
+    give_back(&Documenten::of(&cx.for_cleanup())?, url, &lock).await?;
     cx.forget(&step).await?;
     updated
+}
+
+/// Reads the document again, since it may have changed before the lock was ours.
+async fn update(documenten: &Documenten, url: &Url, lock: &LockId) -> Result<()> {
+    let document = documenten.document(url).await?;
+    if document.indicatie_gebruiksrecht.is_some() {
+        return Ok(());
+    }
+    let mut fields = variables! { "indicatieGebruiksrecht": false };
+    if let Some(mut words) = document.trefwoorden {
+        words.push(marker(documenten.service().context()));
+        fields.insert("trefwoorden".into(), words.into());
+    }
+    documenten.update(url, lock, fields).await.map(drop)
+}
+
+/// Tried more than once: without a durable journal, the next attempt may not have the lock's id.
+async fn give_back(documenten: &Documenten, url: &Url, lock: &LockId) -> Result<()> {
+    for earlier in 0..UNLOCK_RETRIES {
+        match documenten.ensure_unlocked(&format!("unlock {url} {earlier}"), url, lock).await {
+            Err(error) if error.is_transient() => {
+                let asked = error.retry_after().unwrap_or_default().min(LONGEST_PAUSE);
+                tokio::time::sleep(back_off(FIRST_PAUSE, earlier, LONGEST_PAUSE).max(asked)).await;
+            }
+            result => return result,
+        }
+    }
+    documenten.ensure_unlocked(&format!("unlock {url}"), url, lock).await
 }

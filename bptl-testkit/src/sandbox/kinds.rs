@@ -102,7 +102,7 @@ pub(super) fn party_fields(kind: &str) -> &'static [Field] {
         "niet_natuurlijk_persoon" => const { &[
             optional("innNnpId", Elfproef), optional("annIdentificatie", Text(17)), optional("kvkNummer", Text(8)),
             optional("vestigingsNummer", Text(24)), optional("statutaireNaam", Text(500)),
-            optional("innRechtsvorm", Text(50)), optional("bezoekadres", Text(1000)),
+            optional("innRechtsvorm", Text(50)), optional("bezoekadres", Text(1000)), optional("verblijfsadres", Any),
             optional("subVerblijfBuitenland", Any),
         ] },
         "vestiging" => const { &[

@@ -132,8 +132,8 @@ pub struct Identificatie {
     /// An organisation's visiting address.
     #[schemars(length(max = 1000))]
     pub bezoekadres: Option<String>,
-    /// The number in the Handelsregister.
-    #[schemars(length(max = 8))]
+    /// The number in the Handelsregister: eight digits.
+    #[schemars(regex(pattern = r"^(\d{8})?$"))]
     pub kvk_nummer: Option<String>,
     /// A branch's number.
     #[schemars(length(max = 24))]

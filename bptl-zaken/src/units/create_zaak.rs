@@ -5,7 +5,9 @@ mod plan;
 use std::{sync::OnceLock, time::Duration};
 
 use bptl_catalogi::with_catalogue;
-use bptl_core::{Context, Error, Result, Rsin, Spec, Timestamp, Url, WorkUnit, async_trait, code};
+use bptl_core::{
+    Context, Error, Result, Rsin, Spec, Timestamp, Url, WorkUnit, async_trait, at_most_one, code,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -105,7 +107,7 @@ impl WorkUnit for CreateZaak {
             .alias("CreateZaakTask")
             .summary("Creates a zaak with its first status and its roles.")
             .writes("Finds the zaak by a marker in its `kenmerken`, and adds the status and roles that it still lacks.")
-            .error(code::CONFLICT, "This task made a zaak of another zaaktype or organisation, or the identificatie is taken.")
+            .error(code::CONFLICT, "This task made a zaak of another zaaktype, organisation or party, or the identificatie is taken.")
             .settings::<Settings>()
     }
 
@@ -145,7 +147,7 @@ impl WorkUnit for CreateZaak {
 fn first_run(cx: &Context) -> Result<Timestamp> {
     let (from, back) = match cx.created_at() {
         Some(created) => (created.min(cx.now()), CLOCK_TOLERANCE),
-        None => (cx.now(), cx.settings::<Settings>()?.scan_window),
+        None => (cx.now(), cx.settings::<Settings>()?.scan_window.max(CLOCK_TOLERANCE)),
     };
     from.checked_sub(back).map(Timestamp).map_err(Error::invalid_input)
 }
@@ -185,14 +187,23 @@ async fn complete(zaken: &Zaken, plan: &Plan, zaak: &Zaak, is_new: bool) -> Resu
     }
     for (index, rol) in rollen.iter().enumerate() {
         let step = format!("rol {index}");
-        match is_new {
-            true => {
-                cx.ensure_unique(&step, || zaken.find_rol(url, rol), || zaken.add_rol(url, rol))
-                    .await?
-                    .record
+        let find = || async {
+            let (equal, others): (Vec<_>, Vec<_>) =
+                zaken.rollen(url).await?.into_iter().partition(|found| rol.equals(found));
+            match others.iter().find(|other| equal.is_empty() && other.roltype == rol.roltype) {
+                Some(other) => Err(Error::conflict(
+                    &other.url,
+                    "the zaak of this task has another party in this role",
+                )),
+                None => at_most_one(equal),
             }
-            false => zaken.ensure_rol(&step, url, rol).await?,
         };
+        let create = || zaken.add_rol(url, rol);
+        let ensured = match is_new {
+            true => cx.ensure_unique(&step, find, create).await?,
+            false => cx.ensure(&step, find, create).await?,
+        };
+        ensured.record.with_party()?;
     }
     Ok(())
 }

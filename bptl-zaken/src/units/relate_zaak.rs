@@ -30,7 +30,7 @@ pub struct Input {
     /// The link back: `onderwerp` when absent, none when empty. There is none either when
     /// `aardRelatie` is `onderwerp`.
     #[serde(default)]
-    #[schemars(extend("x-aliases" = ["bijdrageAardOmgekeerdeRichting"]))]
+    #[schemars(extend("default" = "onderwerp", "x-aliases" = ["bijdrageAardOmgekeerdeRichting"]))]
     #[builder(default, into)]
     pub aard_relatie_omgekeerde_richting: Maybe<AardRelatie>,
 }
@@ -90,5 +90,11 @@ async fn link(zaken: &Zaken, step: &str, from: Zaak, to: &Url, aard: AardRelatie
     });
     let fields = ZaakFields { relevante_andere_zaken: Some(relaties), ..ZaakFields::default() };
     let find = || async { Ok(Some(zaken.zaak(&from.url).await?).filter(is_linked)) };
-    zaken.cx().ensure_unique(step, find, || zaken.update_zaak(&from.url, &fields)).await.map(drop)
+    let update = || async {
+        let updated = Some(zaken.update_zaak(&from.url, &fields).await?).filter(is_linked);
+        updated.ok_or_else(|| {
+            Error::bad_response(format!("the server did not keep the new relation of {}", from.url))
+        })
+    };
+    zaken.cx().ensure_unique(step, find, update).await.map(drop)
 }

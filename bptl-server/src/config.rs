@@ -1,0 +1,66 @@
+use bptl_core::{Error, Executor, Result, Secret, Variables};
+use serde::Deserialize;
+
+/// A `[callers.NAME]` table: who may use the REST host.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallerConfig {
+    /// For `Authorization: Token …` or `Bearer …`.
+    pub token: Option<Secret>,
+    /// For HTTP Basic, with the caller's name as the user.
+    pub password: Option<Secret>,
+    /// The topics or units that it may run. Default: all configured topics, and no bare unit.
+    pub topics: Option<Vec<String>>,
+    /// Whether a writing unit needs a key. Without one, a repeated request repeats its writes.
+    pub require_key: bool,
+}
+
+impl Default for CallerConfig {
+    fn default() -> Self {
+        Self { token: None, password: None, topics: None, require_key: true }
+    }
+}
+
+impl CallerConfig {
+    pub(crate) fn check(&self, executor: &Executor) -> Result<()> {
+        if self.token.is_none() && self.password.is_none() {
+            return Err(Error::configuration("a caller needs a `token` or a `password`"));
+        }
+        self.token.iter().chain(&self.password).try_for_each(Secret::check)?;
+        self.topics.iter().flatten().try_for_each(|topic| executor.check(topic).map(drop))
+    }
+
+    pub(crate) fn allowed<'a>(&'a self, executor: &'a Executor) -> impl Iterator<Item = &'a str> {
+        let configured =
+            executor.topics().map(|topic| topic.name()).filter(|_| self.topics.is_none());
+        self.topics.iter().flatten().map(String::as_str).chain(configured)
+    }
+}
+
+/// A `[hooks.NAME]` table: an event that arrives at `/hooks/NAME` runs a topic.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookConfig {
+    /// The topic. Its task has one variable, `event`, for the topic's `inputs` to pick from.
+    pub topic: String,
+    /// The whole value that the sender must put in the header.
+    pub secret: Secret,
+    /// That header. Default `Authorization`.
+    pub header: Option<String>,
+    /// Dotted paths in the event, each with the value that it must have, or a list of those.
+    #[serde(default)]
+    pub filter: Variables,
+    /// The dotted paths that identify an event. Default: all of it.
+    #[serde(default)]
+    pub key: Vec<String>,
+}
+
+impl HookConfig {
+    pub(crate) fn check(&self, executor: &Executor) -> Result<()> {
+        if self.header.as_ref().is_some_and(|name| name.parse::<axum::http::HeaderName>().is_err())
+        {
+            return Err(Error::configuration("`header` is not the name of a header"));
+        }
+        self.secret.check().and(executor.check(&self.topic)).map(drop)
+    }
+}

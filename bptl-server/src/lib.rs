@@ -1,0 +1,109 @@
+//! The REST host of the original BPTL, for Activiti and anything else that speaks HTTP, and hooks.
+//!
+//! [`Host::router`] is an axum router to mount in your own server; [`serve`] runs one.
+
+mod auth;
+mod body;
+mod config;
+mod hooks;
+mod openapi;
+mod reply;
+mod serve;
+mod work_unit;
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use bptl_core::{CancellationToken, Error, Executor, Outcome, Result, Task, Verdict, code};
+pub use config::{CallerConfig, HookConfig};
+pub use serve::serve;
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+/// The most tasks that run at once. Further requests get 503.
+const MAX_TASKS: usize = 512;
+
+/// Runs tasks for HTTP requests. Without a caller or a hook it lets nobody in. Cheap to clone.
+#[derive(Clone)]
+pub struct Host(Arc<Shared>);
+
+struct Shared {
+    executor: Executor,
+    callers: BTreeMap<String, CallerConfig>,
+    hooks: BTreeMap<String, HookConfig>,
+    slots: Arc<Semaphore>,
+    tasks: TaskTracker,
+    stop: CancellationToken,
+}
+
+impl Host {
+    /// Checks the callers and hooks against the executor's topics.
+    pub fn new(
+        executor: Executor,
+        callers: BTreeMap<String, CallerConfig>,
+        hooks: BTreeMap<String, HookConfig>,
+    ) -> Result<Self> {
+        for (name, caller) in &callers {
+            caller
+                .check(&executor)
+                .map_err(|error| error.context(format_args!("callers.{name}")))?;
+        }
+        for (name, hook) in &hooks {
+            hook.check(&executor).map_err(|error| error.context(format_args!("hooks.{name}")))?;
+        }
+        let slots = Arc::new(Semaphore::new(MAX_TASKS));
+        Ok(Self(Arc::new(Shared {
+            executor,
+            callers,
+            hooks,
+            slots,
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new(),
+        })))
+    }
+
+    /// `POST /api/v1/work-unit`, its OpenAPI document, and `POST /hooks/{name}`.
+    pub fn router(&self) -> Router {
+        Router::new()
+            .route("/api/v1/work-unit", post(work_unit::handle))
+            .route("/api/v1/openapi.json", get(openapi::handle))
+            .route("/api/v1/openapi.yaml", get(openapi::handle))
+            .route("/hooks/{name}", post(hooks::handle))
+            .with_state(self.clone())
+    }
+
+    /// Waits for the running tasks, also those whose caller has left. After `drain` they start no
+    /// new write.
+    pub async fn finish(&self, drain: std::time::Duration) {
+        let Shared { tasks, stop, executor, .. } = &*self.0;
+        tasks.close();
+        if tokio::time::timeout(drain, tasks.wait()).await.is_err() {
+            stop.cancel();
+            let _ = tokio::time::timeout(executor.longest_write(), tasks.wait()).await;
+        }
+    }
+
+    /// As a task of its own, so that a dropped connection does not cancel the work.
+    async fn execute(&self, task: Task) -> Outcome {
+        let refusal =
+            |message| Verdict::Abandoned(Error::transient(code::UNAVAILABLE, message)).into();
+        let Ok(slot) = self.0.slots.clone().try_acquire_owned() else {
+            return refusal(format!("{MAX_TASKS} tasks are running already"));
+        };
+        let (executor, task) = (self.0.executor.clone(), task.stop(self.0.stop.clone()));
+        let running = self.0.tasks.spawn(async move {
+            let _slot = slot;
+            executor.execute(task).await
+        });
+        running.await.unwrap_or_else(|_| refusal("the host is stopping".to_owned()))
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("callers", &self.0.callers.keys()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,263 @@
+//! The external tasks of Camunda 7, Operaton and CIB seven.
+
+mod processes;
+mod values;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use bptl_core::{
+    Error, Result, Scope, Task, Variables, async_trait, code,
+    service::{Answer, Transport},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json, value::RawValue};
+
+use self::values::{Originals, Typed};
+use super::{
+    Connection,
+    connection::{malformed, receipt},
+    cut, options_in, read, readable, tolerate, unreadable,
+};
+use crate::{Abilities, Engine, EngineConfig, Fetch, Job, Receipt, Report, Subscription};
+
+const OPTIMISTIC_LOCKING: &str = "1";
+const DEADLOCK: &str = "10000";
+const COLUMN_TOO_SMALL: &str = "10002";
+const MAX_MESSAGE: usize = 666;
+
+pub(crate) struct Camunda7 {
+    connection: Connection,
+    namespace: String,
+    tenants: Vec<String>,
+}
+
+pub(crate) struct Ticket {
+    id: String,
+    worker_id: Arc<str>,
+    execution: String,
+    subscription: Option<Arc<Subscription>>,
+    /// The variables whose value takes another request.
+    deferred: Vec<(String, Typed)>,
+    originals: Originals,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Locked<'a> {
+    id: String,
+    topic_name: String,
+    process_instance_id: Option<String>,
+    execution_id: Option<String>,
+    tenant_id: Option<String>,
+    create_time: Option<Value>,
+    retries: Option<u32>,
+    #[serde(borrow)]
+    variables: Option<BTreeMap<String, &'a RawValue>>,
+    extension_properties: Option<BTreeMap<String, Option<String>>>,
+}
+
+impl Camunda7 {
+    pub fn new(
+        name: &str,
+        config: &EngineConfig,
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        let connection = Connection::new(name, config, config.url.clone(), transport)?;
+        Ok(Self {
+            connection,
+            namespace: config.namespace.clone(),
+            tenants: config.tenants.clone(),
+        })
+    }
+
+    fn job(&self, locked: Locked, fetch: &Fetch) -> Job<Ticket> {
+        let subscription = fetch.topics.iter().find(|it| it.topic == locked.topic_name).cloned();
+        let mut ticket = Ticket {
+            id: locked.id.clone(),
+            worker_id: fetch.worker_id.clone(),
+            execution: locked.execution_id.unwrap_or_default(),
+            subscription,
+            deferred: Vec::new(),
+            originals: Originals::default(),
+        };
+        let mut task =
+            Task::new(locked.topic_name, locked.id, Variables::new()).namespace(&self.namespace);
+        task.process_instance = locked.process_instance_id.unwrap_or_default();
+        task.created_at = locked.create_time.as_ref().and_then(|time| time.as_str()?.parse().ok());
+        (task.tenant, task.attempts_left) = (locked.tenant_id, locked.retries);
+        let mut problem =
+            options_in(locked.extension_properties).map(|options| task.options = options).err();
+        let subscription = ticket.subscription.clone();
+        for (name, raw) in locked
+            .variables
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| subscription.as_ref().is_some_and(|it| it.wants(name)))
+        {
+            let typed = read(raw)
+                .map_err(|_| unreadable(&name, "it is not valid text, or is nested too deeply"));
+            let added = typed.and_then(|typed| ticket.add(&mut task, name, typed));
+            problem =
+                problem.or(added.err().and_then(|error| tolerate(error, subscription.as_deref())));
+        }
+        Job { ticket, task, unreadable: problem }
+    }
+
+    /// A variable as an execution sees it, with the value that a fetch leaves out.
+    async fn fill(&self, execution: &str, name: &str, typed: Typed) -> Result<Typed> {
+        let path = ["process-instance", execution, "variables", name, "data"];
+        match typed.is_file() {
+            true => Ok(typed.with_content(&self.connection.download(&path).await?)),
+            false => Ok(Typed::json(
+                &self
+                    .connection
+                    .get::<Typed>(&path[..4], &[("deserializeValue", "true")])
+                    .await?
+                    .value,
+            )),
+        }
+    }
+
+    async fn post(
+        &self,
+        ticket: &Ticket,
+        action: &str,
+        body: &(impl Serialize + Sync),
+    ) -> Result<Receipt> {
+        receipt(self.connection.post(&["external-task", &ticket.id, action], body).await, special)
+    }
+}
+
+fn special(status: u16, error: &Error) -> Option<Result<Receipt>> {
+    let says = |words| error.to_string().contains(words);
+    match (status, error.server_code()) {
+        (400, _)
+            if says("locked by worker") || says("lock that expired") || says("is suspended") =>
+        {
+            Some(Ok(Receipt::Gone))
+        }
+        (500, _) if is_collision(error) => Some(Err(error.clone().without_effect())),
+        (500, Some(COLUMN_TOO_SMALL)) => Some(Ok(Receipt::Refused(error.clone()))),
+        _ => None,
+    }
+}
+
+/// Two transactions met, and ours was rolled back.
+fn is_collision(error: &Error) -> bool {
+    matches!(error.server_code(), Some(OPTIMISTIC_LOCKING | DEADLOCK))
+        || error.to_string().contains("by another transaction concurrently")
+}
+
+impl Ticket {
+    fn add(&mut self, task: &mut Task, name: String, typed: Typed) -> Result<()> {
+        if typed.is_incomplete() {
+            self.deferred.push((name, typed));
+            return Ok(());
+        }
+        let value = self.originals.decode(&name, typed).map_err(|why| unreadable(&name, why))?;
+        task.variables.insert(name, value);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Engine for Camunda7 {
+    type Ticket = Ticket;
+
+    fn abilities(&self) -> Abilities {
+        Abilities { long_poll: true, renews: true, many_topics: true }
+    }
+
+    async fn fetch(&self, fetch: Fetch<'_>) -> Result<Vec<Job<Ticket>>> {
+        let topics = fetch.topics.iter().map(|it| {
+            let mut topic = json!({
+                "topicName": it.topic, "lockDuration": it.lease.as_millis() as u64, "variables": it.variables,
+                "includeExtensionProperties": true, "deserializeValues": false,
+            });
+            if !self.tenants.is_empty() {
+                topic["tenantIdIn"] = json!(self.tenants);
+            }
+            topic
+        });
+        let mut body = json!({ "workerId": fetch.worker_id, "maxTasks": fetch.most, "usePriority": true, "topics": topics.collect::<Value>() });
+        if !fetch.wait.is_zero() {
+            body["asyncResponseTimeout"] = json!(fetch.wait.as_millis() as u64);
+        }
+        let Answer { body, .. } =
+            self.connection.poll(&["external-task", "fetchAndLock"], &body, fetch.wait).await?;
+        let raw: Vec<&RawValue> = serde_json::from_slice(&body).map_err(malformed)?;
+        Ok(readable(&raw).map(|locked| self.job(locked, &fetch)).collect())
+    }
+
+    async fn load(&self, ticket: &mut Ticket, task: &mut Task) -> Result<()> {
+        // The model names its key only now, after the fetch.
+        let key = task.options.key.as_ref().and_then(|path| path.split('.').next());
+        if let Some(name) =
+            key.filter(|name| !task.variables.contains_key(*name)).map(str::to_owned)
+        {
+            let path = ["process-instance", &ticket.execution, "variables", &name];
+            match Box::pin(self.connection.get(&path, &[("deserializeValue", "false")])).await {
+                Err(error) if error.code() == code::NOT_FOUND => {}
+                typed => ticket.add(task, name.clone(), typed?)?,
+            }
+        }
+        for (name, typed) in std::mem::take(&mut ticket.deferred) {
+            let filled = Box::pin(self.fill(&ticket.execution, &name, typed))
+                .await
+                .map_err(|error| error.context(format_args!("`{name}`")));
+            match filled.and_then(|typed| ticket.add(task, name, typed)) {
+                Err(error) if error.is_transient() => return Err(error),
+                Err(error) => {
+                    tolerate(error, ticket.subscription.as_deref()).map_or(Ok(()), Err)?
+                }
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn extend(&self, ticket: &Ticket, lease: Duration) -> Result<Receipt> {
+        self.post(
+            ticket,
+            "extendLock",
+            &json!({ "workerId": ticket.worker_id, "newDuration": lease.as_millis() as u64 }),
+        )
+        .await
+    }
+
+    async fn report(&self, ticket: &Ticket, report: &Report<'_>) -> Result<Receipt> {
+        let (action, mut body, variables) = match *report {
+            Report::Complete { variables, scope, instants } => {
+                let place = if scope == Scope::Local { "localVariables" } else { "variables" };
+                ("complete", json!({}), Some((place, variables, instants)))
+            }
+            Report::BpmnError { code, message, variables } => (
+                "bpmnError",
+                json!({ "errorCode": code, "errorMessage": cut(message, MAX_MESSAGE) }),
+                Some(("variables", variables, &[][..])),
+            ),
+            Report::Fail { message, details, attempts_left, delay } => {
+                let (message, delay) = (cut(message, MAX_MESSAGE), delay.as_millis() as u64);
+                (
+                    "failure",
+                    json!({ "errorMessage": message, "errorDetails": details, "retries": attempts_left, "retryTimeout": delay }),
+                    None,
+                )
+            }
+        };
+        body["workerId"] = (*ticket.worker_id).into();
+        if let Some((place, variables, instants)) =
+            variables.filter(|(_, variables, _)| !variables.is_empty())
+        {
+            match ticket.originals.encode_all(variables, instants) {
+                Ok(typed) => body[place] = json!(typed),
+                Err(error) => return Ok(Receipt::Refused(error)),
+            }
+        }
+        self.post(ticket, action, &body).await
+    }
+
+    async fn release(&self, ticket: &Ticket) -> Result<()> {
+        self.post(ticket, "unlock", &json!({})).await.map(drop)
+    }
+}

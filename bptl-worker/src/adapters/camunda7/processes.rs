@@ -1,0 +1,124 @@
+use std::collections::BTreeMap;
+
+use bptl_core::{
+    Change, Context, Error, Result, async_trait, at_most_one, http::Method, variables,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    Camunda7, is_collision,
+    values::{Originals, Typed},
+};
+use crate::adapters::{Connection, Instance, Message, Processes, START_MARKER, Start, unreadable};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Named {
+    id: String,
+    tenant_id: Option<String>,
+}
+
+fn explain(error: Error) -> Error {
+    if is_collision(&error) { error.without_effect() } else { error }
+}
+
+impl Camunda7 {
+    fn instance(&self, id: String) -> Instance {
+        Instance { url: self.connection.url(&["history", "process-instance", &id]), id }
+    }
+
+    /// Only root instances: a call activity may have passed the marker on.
+    async fn find(&self, marker: &str) -> Result<Option<Instance>> {
+        let query = json!({ "rootProcessInstances": true, "variables": [{ "name": START_MARKER, "operator": "eq", "value": marker }] });
+        // In this order, so that an instance that ends in between is still seen.
+        let mut found: Vec<Named> =
+            self.connection.post(&["process-instance"], &query).await?.json()?;
+        if found.is_empty() {
+            found = self.connection.post(&["history", "process-instance"], &query).await?.json()?;
+        }
+        at_most_one(found.into_iter().map(|found| self.instance(found.id)))
+    }
+
+    async fn definition(&self, start: &Start<'_>) -> Result<String> {
+        let version = start.version.map(|version| version.to_string());
+        let query = [
+            ("key", start.definition),
+            version.as_deref().map_or(("latestVersion", "true"), |version| ("version", version)),
+        ];
+        let found: Vec<Named> = self.connection.get(&["process-definition"], &query).await?;
+        start.choose(found.into_iter().map(|found| (found.id, found.tenant_id)).collect())
+    }
+
+    /// As the engine has them, so that each keeps its type.
+    async fn inherited(&self, start: &Start<'_>) -> Result<BTreeMap<String, Typed>> {
+        let Some(parent) = start.parent else { return Ok(BTreeMap::new()) };
+        let all: BTreeMap<String, Typed> = self
+            .connection
+            .get(&["process-instance", parent, "variables"], &[("deserializeValues", "false")])
+            .await?;
+        let mut passed = BTreeMap::new();
+        for (name, typed) in all {
+            let Some(target) = start.passed_as(&name) else { continue };
+            let typed =
+                if typed.is_incomplete() { self.fill(parent, &name, typed).await? } else { typed };
+            if typed.is_java() {
+                return Err(unreadable(
+                    &name,
+                    "it is a serialised Java object; leave it out with `variablesMapping`",
+                ));
+            }
+            passed.insert(target.to_owned(), typed.writable());
+        }
+        Ok(passed)
+    }
+}
+
+#[async_trait]
+impl Processes for Camunda7 {
+    fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    async fn start(&self, cx: &Context, start: &Start<'_>) -> Result<String> {
+        let marker = cx.key().step("start").to_string();
+        let create = || async {
+            let (definition, mut variables) =
+                tokio::try_join!(self.definition(start), self.inherited(start))?;
+            variables.extend(Originals::default().encode_all(
+                &start.variables.clone().with(variables! { START_MARKER: marker }),
+                &[],
+            )?);
+            let body = json!({ "variables": variables, "businessKey": start.business_key });
+            let answer = self
+                .connection
+                .write(
+                    cx,
+                    Method::POST,
+                    &["process-definition", &definition, "start"],
+                    &body,
+                    explain,
+                )
+                .await?;
+            let instance = self.instance(answer.json::<Named>()?.id);
+            cx.record(Change::Created, &instance.url);
+            Ok(instance)
+        };
+        Ok(cx.ensure("start", || self.find(&marker), create).await?.record.id)
+    }
+
+    async fn message(&self, cx: &Context, message: &Message<'_>) -> Result<()> {
+        let typed = |variables| Originals::default().encode_all(variables, &[]);
+        let body = json!({
+            "messageName": message.name, "processInstanceId": message.instance, "businessKey": message.business_key,
+            "tenantId": message.tenant.filter(|_| message.instance.is_none()),
+            "correlationKeys": typed(message.correlation)?, "processVariables": typed(message.variables)?,
+        });
+        match self.connection.write(cx, Method::POST, &["message"], &body, explain).await {
+            Err(error) if error.to_string().contains("MismatchingMessageCorrelation") => {
+                Err(message.no_receiver())
+            }
+            sent => sent.map(drop),
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! The jobs of Camunda 8's REST API, version 2.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use bptl_core::{
+    Context, Error, IfStarted, Result, Scope, Task, Variables, async_trait, code,
+    http::Method,
+    service::{Answer, Transport},
+};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::{
+    Connection, Message, Processes, Start,
+    connection::{malformed, receipt},
+    options_in, read, readable, tolerate, unreadable,
+};
+use crate::{Abilities, Engine, EngineConfig, Fetch, Job, Receipt, Report};
+
+/// What a model gives a job when it says nothing.
+const USUAL_ATTEMPTS: u32 = 3;
+/// How long a message waits for its receiver.
+const MESSAGE_LIFETIME: Duration = Duration::from_secs(3600);
+
+pub(crate) struct Camunda8 {
+    connection: Connection,
+    namespace: String,
+    tenants: Vec<String>,
+}
+
+pub(crate) struct Ticket {
+    key: String,
+    retries: u32,
+}
+
+#[derive(Deserialize)]
+struct Activation<'a> {
+    #[serde(borrow)]
+    jobs: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Activated<'a> {
+    job_key: Key,
+    process_instance_key: Option<Key>,
+    retries: u32,
+    tenant_id: Option<String>,
+    custom_headers: Option<BTreeMap<String, Option<String>>>,
+    #[serde(borrow)]
+    variables: Option<BTreeMap<String, &'a RawValue>>,
+}
+
+/// A number up to version 8.6, and text since. It does not fit a float.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Key {
+    Number(i64),
+    Text(String),
+}
+
+impl From<Key> for String {
+    fn from(key: Key) -> Self {
+        match key {
+            Key::Number(number) => number.to_string(),
+            Key::Text(text) => text,
+        }
+    }
+}
+
+impl Camunda8 {
+    pub fn new(
+        name: &str,
+        config: &EngineConfig,
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        if config.namespace.trim().is_empty() {
+            return Err(Error::configuration(
+                "Camunda 8 needs a `namespace` that no other cluster has had: its job keys are counters, and a \
+                 key that came twice would adopt another citizen's zaak",
+            ));
+        }
+        let root = if config.url.url().path().ends_with("/v2/") {
+            config.url.clone()
+        } else {
+            config.url.join("v2/").as_str().parse()?
+        };
+        Ok(Self {
+            connection: Connection::new(name, config, root, transport)?,
+            namespace: config.namespace.clone(),
+            tenants: config.tenants.clone(),
+        })
+    }
+
+    fn job(&self, activated: Activated, fetch: &Fetch) -> Job<Ticket> {
+        let (subscription, retries) = (&*fetch.topics[0], activated.retries);
+        let mut task = Task::new(&subscription.topic, activated.job_key, Variables::new())
+            .namespace(&self.namespace);
+        task.process_instance =
+            activated.process_instance_key.map(String::from).unwrap_or_default();
+        task.tenant = activated.tenant_id;
+        let mut problem =
+            options_in(activated.custom_headers).map(|options| task.options = options).err();
+        // The count is the model's. What it started at is unknown, and only the back-off needs that.
+        let allowed = *task.options.retries.get_or_insert(retries.max(USUAL_ATTEMPTS) - 1);
+        task.attempts_left = Some(retries.min(allowed.saturating_add(1)));
+        if let Some(key) = task
+            .options
+            .key
+            .as_ref()
+            .and_then(|path| path.split('.').next())
+            .filter(|key| !subscription.wants(key))
+        {
+            problem = Some(Error::configuration(format!(
+                "`bptl.key` is `{key}`, which is not fetched: add it to the engine's `variables`"
+            )));
+        }
+        for (name, raw) in
+            activated.variables.into_iter().flatten().filter(|(name, _)| subscription.wants(name))
+        {
+            match read(raw) {
+                Ok(value) => drop(task.variables.insert(name, value)),
+                Err(_) => {
+                    problem = problem.or(tolerate(
+                        unreadable(&name, "it is not valid text, or is nested too deeply"),
+                        Some(subscription),
+                    ))
+                }
+            }
+        }
+        Job { ticket: Ticket { key: task.id.clone(), retries }, task, unreadable: problem }
+    }
+
+    async fn post(&self, ticket: &Ticket, action: &str, body: Value) -> Result<Receipt> {
+        receipt(self.connection.post(&["jobs", &ticket.key, action], &body).await, special)
+    }
+}
+
+fn is_back_pressure(error: &Error) -> bool {
+    error.server_code() == Some("RESOURCE_EXHAUSTED")
+        || error.to_string().contains("RESOURCE_EXHAUSTED")
+}
+
+fn special(status: u16, error: &Error) -> Option<Result<Receipt>> {
+    match status {
+        409 => Some(Ok(Receipt::Gone)),
+        _ => is_back_pressure(error).then(|| Err(error.clone().without_effect())),
+    }
+}
+
+fn explain(error: Error) -> Error {
+    if is_back_pressure(&error) { error.without_effect() } else { error }
+}
+
+/// The engine has no type for a whole number past 64 bits with a sign.
+fn check(variables: &Variables) -> Result<()> {
+    fn overflows(value: &Value) -> bool {
+        value.is_u64() && !value.is_i64()
+            || value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain(value.as_object().into_iter().flat_map(|it| it.values()))
+                .any(overflows)
+    }
+    match variables.iter().find(|(_, value)| overflows(value)) {
+        Some((name, _)) => Err(Error::permanent(
+            code::REJECTED,
+            format!("the variable `{name}` holds a number that is too large for the engine"),
+        )
+        .without_effect()),
+        None => Ok(()),
+    }
+}
+
+#[async_trait]
+impl Engine for Camunda8 {
+    type Ticket = Ticket;
+
+    fn abilities(&self) -> Abilities {
+        Abilities { long_poll: true, renews: true, many_topics: false }
+    }
+
+    async fn fetch(&self, fetch: Fetch<'_>) -> Result<Vec<Job<Ticket>>> {
+        let topic = &fetch.topics[0];
+        let mut body = json!({
+            "type": topic.topic, "worker": fetch.worker_id, "timeout": topic.lease.as_millis() as u64, "maxJobsToActivate": fetch.most,
+            "fetchVariable": Vec::from_iter(topic.variables.iter().flatten()),
+            // Zero would mean the server's default wait.
+            "requestTimeout": if fetch.wait.is_zero() { -1 } else { fetch.wait.as_millis() as i64 },
+        });
+        if !self.tenants.is_empty() {
+            body["tenantIds"] = json!(self.tenants);
+        }
+        let Answer { body, .. } =
+            self.connection.poll(&["jobs", "activation"], &body, fetch.wait).await?;
+        let Activation { jobs } = serde_json::from_slice(&body).map_err(malformed)?;
+        Ok(readable(&jobs).map(|activated| self.job(activated, &fetch)).collect())
+    }
+
+    async fn extend(&self, ticket: &Ticket, lease: Duration) -> Result<Receipt> {
+        let body = json!({ "changeset": { "timeout": lease.as_millis() as u64 } });
+        receipt(self.connection.send(Method::PATCH, &["jobs", &ticket.key], &body).await, special)
+    }
+
+    async fn report(&self, ticket: &Ticket, report: &Report<'_>) -> Result<Receipt> {
+        let (action, body, checked) = match *report {
+            // The model's output mappings decide the scope.
+            Report::Complete { variables, scope: Scope::Process | Scope::Local, .. } => {
+                ("completion", json!({ "variables": variables }), check(variables))
+            }
+            Report::BpmnError { code, message, variables } => (
+                "error",
+                json!({ "errorCode": code, "errorMessage": message, "variables": variables }),
+                check(variables),
+            ),
+            Report::Fail { details, attempts_left, delay, .. } => (
+                "failure",
+                json!({ "retries": attempts_left, "errorMessage": details, "retryBackOff": delay.as_millis() as u64 }),
+                Ok(()),
+            ),
+        };
+        match checked {
+            Ok(()) => self.post(ticket, action, body).await,
+            Err(error) => Ok(Receipt::Refused(error)),
+        }
+    }
+
+    async fn release(&self, ticket: &Ticket) -> Result<()> {
+        self.post(ticket, "failure", json!({ "retries": ticket.retries, "retryBackOff": 0, "errorMessage": "the worker stopped" })).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Processes for Camunda8 {
+    fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// Its search lags behind its commands, so an earlier start cannot be looked up.
+    async fn start(&self, cx: &Context, start: &Start<'_>) -> Result<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Created {
+            process_instance_key: Key,
+        }
+        if !start.mapping.is_empty() || start.business_key.is_some() {
+            return Err(Error::invalid_input(
+                "Camunda 8 takes no `variablesMapping` or `subprocessBusinessKey`: use `subprocessVariables`",
+            ));
+        }
+        cx.require_journal().and(check(start.variables))?;
+        let mut body =
+            json!({ "processDefinitionId": start.definition, "variables": start.variables });
+        body["processDefinitionVersion"] = start.version.map_or(json!(-1), Value::from);
+        start.tenant.into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
+        let create = || async {
+            match self
+                .connection
+                .write(cx, Method::POST, &["process-instances"], &body, explain)
+                .await
+            {
+                Err(error) if error.code() == code::NOT_FOUND => {
+                    Err(start.unknown().without_effect())
+                }
+                answer => Ok(String::from(answer?.json::<Created>()?.process_instance_key)),
+            }
+        };
+        cx.remember("start", IfStarted::Incident, create).await
+    }
+
+    async fn message(&self, cx: &Context, message: &Message<'_>) -> Result<()> {
+        if message.instance.is_some() || !message.correlation.is_empty() {
+            return Err(Error::invalid_input(
+                "Camunda 8 correlates by one key only: give it as `messageBusinessKey`",
+            )
+            .without_effect());
+        }
+        check(message.variables)?;
+        let mut body = json!({
+            "name": message.name, "correlationKey": message.business_key.unwrap_or_default(), "variables": message.variables,
+            "messageId": cx.key().step("message").to_string(), "timeToLive": MESSAGE_LIFETIME.as_millis() as u64,
+        });
+        message.tenant.into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
+        match self
+            .connection
+            .write(cx, Method::POST, &["messages", "publication"], &body, explain)
+            .await
+        {
+            Err(error) if error.status().is_some_and(|status| status == 409) => Ok(()),
+            sent => sent.map(drop),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+use std::{sync::Arc, time::Duration};
+
+use bptl_core::{
+    Context, Error, Result, Url,
+    http::Method,
+    service::{Answer, Call, Endpoint, Root, Transport},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{EngineConfig, Receipt};
+
+/// A long poll that is this much overdue has stalled.
+const POLL_MARGIN: Duration = Duration::from_secs(10);
+
+/// Requests to one engine. A path is a list of segments, each escaped.
+#[derive(Clone)]
+pub(crate) struct Connection(Arc<Endpoint>);
+
+impl Connection {
+    pub fn new(
+        name: &str,
+        config: &EngineConfig,
+        root: Root,
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        Endpoint::new(name, config.service(root), &[], transport).map(Arc::new).map(Self)
+    }
+
+    pub fn url(&self, path: &[&str]) -> Url {
+        let mut url = self.0.root().url().clone();
+        url.path_segments_mut().expect("a root has a path").pop_if_empty().extend(path);
+        url
+    }
+
+    pub fn longest_write(&self) -> Duration {
+        self.0.config().timeout + self.0.config().settle
+    }
+
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: &(impl Serialize + Sync),
+    ) -> Result<Answer> {
+        self.0.send(&Call::new(method, self.url(path)).json(body)?).await
+    }
+
+    pub async fn post(&self, path: &[&str], body: &(impl Serialize + Sync)) -> Result<Answer> {
+        self.send(Method::POST, path, body).await
+    }
+
+    pub async fn poll(
+        &self,
+        path: &[&str],
+        body: &(impl Serialize + Sync),
+        wait: Duration,
+    ) -> Result<Answer> {
+        let mut call = Call::new(Method::POST, self.url(path)).json(body)?;
+        call.timeout =
+            Some(wait + POLL_MARGIN.min(self.0.config().timeout)).filter(|_| !wait.is_zero());
+        self.0.send(&call).await
+    }
+
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<T> {
+        let mut url = self.url(path);
+        url.query_pairs_mut().extend_pairs(query);
+        self.0.send(&Call::new(Method::GET, url)).await?.json()
+    }
+
+    pub async fn download(&self, path: &[&str]) -> Result<Vec<u8>> {
+        let mut call = Call::new(Method::GET, self.url(path));
+        call.headers.insert("accept", bptl_core::http::HeaderValue::from_static("*/*"));
+        Ok(self.0.send(&call).await?.body.into())
+    }
+
+    /// A write of a unit, under the rules of its task. `explain` may say more of a failure.
+    pub async fn write(
+        &self,
+        cx: &Context,
+        method: Method,
+        path: &[&str],
+        body: &(impl Serialize + Sync),
+        explain: fn(Error) -> Error,
+    ) -> Result<Answer> {
+        let (endpoint, call) = (self.0.clone(), Call::new(method, self.url(path)).json(body)?);
+        let config = self.0.config();
+        cx.write(config.timeout, config.settle, async move {
+            endpoint.send(&call).await.map_err(explain)
+        })
+        .await
+    }
+}
+
+/// What all three protocols mean by an answer to a report. `special` goes first.
+pub(super) fn receipt(
+    result: Result<Answer>,
+    special: impl FnOnce(u16, &Error) -> Option<Result<Receipt>>,
+) -> Result<Receipt> {
+    let Err(error) = result else { return Ok(Receipt::Accepted) };
+    let Some(status) = error.status().map(|status| status.as_u16()) else { return Err(error) };
+    special(status, &error).unwrap_or(match status {
+        404 => Ok(Receipt::Gone),
+        400 | 413 | 422 => Ok(Receipt::Refused(error)),
+        500 => Ok(Receipt::Failed(error)),
+        _ => Err(error),
+    })
+}
+
+pub(super) fn malformed(error: serde_json::Error) -> Error {
+    Error::bad_response(format!(
+        "the answer is no list of tasks: {}",
+        bptl_core::without_values(&error.to_string())
+    ))
+}

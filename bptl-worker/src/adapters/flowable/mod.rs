@@ -1,0 +1,248 @@
+//! Flowable's external worker jobs.
+
+mod processes;
+mod values;
+
+use std::sync::Arc;
+
+use bptl_core::{
+    Error, File, Result, Task, TaskOptions, Variables, async_trait,
+    service::{Answer, Transport},
+};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use self::values::{Originals, Variable};
+use super::{
+    Connection,
+    connection::{malformed, receipt},
+    cut, read, readable, tolerate, unreadable,
+};
+use crate::{Abilities, Engine, EngineConfig, Fetch, Job, Receipt, Report};
+
+const JOB_API: &str = "external-job-api";
+const OPTIONS: &str = "bptlOptions";
+const MAX_MESSAGE: usize = 2000;
+
+pub(crate) struct Flowable {
+    connection: Connection,
+    namespace: String,
+    process_api: String,
+}
+
+pub(crate) struct Ticket {
+    id: String,
+    worker_id: Arc<str>,
+    execution: String,
+    binaries: Vec<String>,
+    originals: Originals,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Acquired<'a> {
+    id: String,
+    correlation_id: Option<String>,
+    process_instance_id: Option<String>,
+    execution_id: Option<String>,
+    tenant_id: Option<String>,
+    retries: u32,
+    #[serde(borrow)]
+    exception_message: Option<&'a RawValue>,
+    #[serde(borrow)]
+    variables: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Name {
+    name: String,
+}
+
+impl Flowable {
+    pub fn new(
+        name: &str,
+        config: &EngineConfig,
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        if !config.tenants.is_empty() {
+            return Err(Error::configuration(
+                "Flowable's job API cannot choose `tenants`: give each tenant topics of its own",
+            ));
+        }
+        let url = config.url.to_string();
+        let root = url.strip_suffix(&format!("{JOB_API}/")).unwrap_or(&url).parse()?;
+        Ok(Self {
+            connection: Connection::new(name, config, root, transport)?,
+            namespace: config.namespace.clone(),
+            process_api: config
+                .process_api
+                .as_deref()
+                .unwrap_or("process-api")
+                .trim_matches('/')
+                .to_owned(),
+        })
+    }
+
+    async fn acquire(&self, fetch: &Fetch<'_>, most: usize) -> Result<Vec<Job<Ticket>>> {
+        let topic = &fetch.topics[0];
+        let lease = format!("PT{:.3}S", topic.lease.as_secs_f64());
+        let body = json!({ "topic": topic.topic, "workerId": fetch.worker_id, "lockDuration": lease, "numberOfTasks": most, "numberOfRetries": 2 });
+        let Answer { body, .. } =
+            self.connection.post(&[JOB_API, "acquire", "jobs"], &body).await?;
+        let raw: Vec<&RawValue> = serde_json::from_slice(&body).map_err(malformed)?;
+        Ok(readable(&raw).map(|acquired| self.job(acquired, fetch)).collect())
+    }
+
+    fn job(&self, acquired: Acquired, fetch: &Fetch) -> Job<Ticket> {
+        let subscription = &*fetch.topics[0];
+        // The correlation id is the one thing that a job keeps whenever it is moved.
+        let id = acquired.correlation_id.unwrap_or_else(|| acquired.id.clone());
+        let mut task =
+            Task::new(&subscription.topic, id, Variables::new()).namespace(&self.namespace);
+        task.process_instance = acquired.process_instance_id.unwrap_or_default();
+        task.tenant = acquired.tenant_id.filter(|tenant| !tenant.is_empty());
+        // Until the first failure, the count is the engine's default and not ours.
+        task.attempts_left = acquired.exception_message.map(|_| acquired.retries);
+        let execution = acquired.execution_id.unwrap_or_default();
+        let mut ticket = Ticket {
+            id: acquired.id,
+            worker_id: fetch.worker_id.clone(),
+            execution,
+            binaries: Vec::new(),
+            originals: Originals::default(),
+        };
+
+        let named: Vec<_> = acquired
+            .variables
+            .into_iter()
+            .flatten()
+            .filter_map(|raw| Some((read::<Name>(raw).ok()?.name, raw)))
+            .collect();
+        let options =
+            named.iter().find(|(name, _)| name == OPTIONS).map(|(_, raw)| options_of(raw));
+        let mut problem =
+            options.transpose().map(|options| task.options = options.unwrap_or_default()).err();
+        let key =
+            task.options.key.as_ref().and_then(|path| path.split('.').next()).map(str::to_owned);
+        for (name, raw) in named.into_iter().filter(|(name, _)| {
+            name != OPTIONS && (subscription.wants(name) || key.as_ref() == Some(name))
+        }) {
+            let variable =
+                read::<Variable>(raw).map_err(|_| "it is not valid text, or is nested too deeply");
+            if variable.as_ref().is_ok_and(Variable::is_binary) {
+                ticket.binaries.push(name);
+                continue;
+            }
+            match variable.and_then(|variable| ticket.originals.decode(variable)) {
+                Ok(value) => drop(task.variables.insert(name, value)),
+                Err(why) => {
+                    problem = problem.or(tolerate(unreadable(&name, why), Some(subscription)))
+                }
+            }
+        }
+        Job { ticket, task, unreadable: problem }
+    }
+
+    async fn download(&self, owner: [&str; 2], name: &str) -> Result<Value> {
+        let content = self
+            .connection
+            .download(&[
+                &self.process_api,
+                "runtime",
+                owner[0],
+                owner[1],
+                "variables",
+                name,
+                "data",
+            ])
+            .await;
+        Ok(json!(File::new(
+            name,
+            content.map_err(|error| error.context(format_args!("`{name}`")))?
+        )))
+    }
+}
+
+fn options_of(raw: &RawValue) -> Result<TaskOptions> {
+    let settings = read::<Variable>(raw).ok().and_then(|variable| match variable.value {
+        Value::String(text) => serde_json::from_str::<Variables>(&text).ok(),
+        other => serde_json::from_value(other).ok(),
+    });
+    TaskOptions::read(
+        settings
+            .ok_or_else(|| Error::invalid_input(format!("`{OPTIONS}` must be a JSON object")))?,
+    )
+}
+
+fn special(status: u16, error: &Error) -> Option<Result<Receipt>> {
+    match status {
+        400 | 403 if error.to_string().contains("does not hold a lock") => Some(Ok(Receipt::Gone)),
+        500 if is_collision(error) => Some(Err(error.clone().without_effect())),
+        _ => None,
+    }
+}
+
+fn is_collision(error: &Error) -> bool {
+    error.to_string().contains("by another transaction concurrently")
+}
+
+#[async_trait]
+impl Engine for Flowable {
+    type Ticket = Ticket;
+
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
+
+    async fn fetch(&self, fetch: Fetch<'_>) -> Result<Vec<Job<Ticket>>> {
+        match self.acquire(&fetch, fetch.most).await? {
+            // Two exclusive jobs of one instance in a batch make the whole batch come back empty.
+            none if none.is_empty() && fetch.most > 1 => self.acquire(&fetch, 1).await,
+            jobs => Ok(jobs),
+        }
+    }
+
+    async fn load(&self, ticket: &mut Ticket, task: &mut Task) -> Result<()> {
+        for name in std::mem::take(&mut ticket.binaries) {
+            let file = self.download(["executions", &ticket.execution], &name).await?;
+            task.variables.insert(name, file);
+        }
+        Ok(())
+    }
+
+    async fn report(&self, ticket: &Ticket, report: &Report<'_>) -> Result<Receipt> {
+        let (action, mut body) = match *report {
+            // The model's output parameters decide the scope.
+            Report::Complete { variables, instants, .. } => (
+                "complete",
+                json!({ "variables": ticket.originals.encode_all(variables, instants) }),
+            ),
+            Report::BpmnError { code, variables, .. } => (
+                "bpmnError",
+                json!({ "errorCode": code, "variables": ticket.originals.encode_all(variables, &[]) }),
+            ),
+            Report::Fail { message, details, attempts_left, delay } => {
+                let delay = format!("PT{:.3}S", delay.as_secs_f64());
+                (
+                    "fail",
+                    json!({ "errorMessage": cut(message, MAX_MESSAGE), "errorDetails": details, "retries": attempts_left, "retryTimeout": delay }),
+                )
+            }
+        };
+        body["workerId"] = (*ticket.worker_id).into();
+        receipt(
+            self.connection.post(&[JOB_API, "acquire", "jobs", &ticket.id, action], &body).await,
+            special,
+        )
+    }
+
+    async fn release(&self, ticket: &Ticket) -> Result<()> {
+        self.connection
+            .post(
+                &[JOB_API, "unacquire", "jobs", &ticket.id],
+                &json!({ "workerId": ticket.worker_id }),
+            )
+            .await
+            .map(drop)
+    }
+}

@@ -1,0 +1,173 @@
+use bptl_core::{
+    Change, Context, Error, Result, async_trait, at_most_one, http::Method, variables,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Flowable, is_collision,
+    values::{Originals, Variable},
+};
+use crate::adapters::{Connection, Instance, Message, Processes, START_MARKER, Start, unreadable};
+
+#[derive(Deserialize)]
+struct Listed {
+    data: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Named {
+    id: String,
+    tenant_id: Option<String>,
+}
+
+fn explain(error: Error) -> Error {
+    if is_collision(&error) { error.without_effect() } else { error }
+}
+
+fn equals(name: &str, value: &Value) -> Value {
+    let mut condition = json!(Variable::from_json(name, value, false));
+    condition["operation"] = "equals".into();
+    condition
+}
+
+impl Flowable {
+    fn instance(&self, id: String) -> Instance {
+        Instance {
+            url: self.connection.url(&[
+                &self.process_api,
+                "history",
+                "historic-process-instances",
+                &id,
+            ]),
+            id,
+        }
+    }
+
+    async fn query(&self, collection: &str, query: &Value) -> Result<Vec<Named>> {
+        Ok(self
+            .connection
+            .post(&[&self.process_api, "query", collection], query)
+            .await?
+            .json::<Listed>()?
+            .data)
+    }
+
+    /// Only root instances: a call activity may have passed the marker on.
+    async fn find(&self, marker: &str) -> Result<Option<Instance>> {
+        let query = json!({ "excludeSubprocesses": true, "variables": [equals(START_MARKER, &marker.into())] });
+        let mut found = self.query("process-instances", &query).await?;
+        if found.is_empty() {
+            found = self.query("historic-process-instances", &query).await?;
+        }
+        at_most_one(found.into_iter().map(|found| self.instance(found.id)))
+    }
+
+    async fn definition(&self, start: &Start<'_>) -> Result<String> {
+        let version = start.version.map(|version| version.to_string());
+        let query = [
+            ("key", start.definition),
+            version.as_deref().map_or(("latest", "true"), |version| ("version", version)),
+        ];
+        let Listed { data } = self
+            .connection
+            .get(&[&self.process_api, "repository", "process-definitions"], &query)
+            .await?;
+        start.choose(
+            data.into_iter()
+                .map(|found| (found.id, found.tenant_id.filter(|tenant| !tenant.is_empty())))
+                .collect(),
+        )
+    }
+
+    async fn inherited(&self, start: &Start<'_>) -> Result<Vec<Variable>> {
+        let Some(parent) = start.parent else { return Ok(Vec::new()) };
+        let all: Vec<Variable> = self
+            .connection
+            .get(&[&self.process_api, "runtime", "process-instances", parent, "variables"], &[])
+            .await?;
+        let mut passed = Vec::new();
+        for mut variable in all {
+            let Some(target) = start.passed_as(&variable.name).map(str::to_owned) else { continue };
+            variable.check_readable().map_err(|why| unreadable(&variable.name, why))?;
+            if variable.is_binary() {
+                variable = Variable::from_json(
+                    &target,
+                    &self.download(["process-instances", parent], &variable.name).await?,
+                    false,
+                );
+            }
+            variable.name = target;
+            passed.push(variable);
+        }
+        Ok(passed)
+    }
+
+    /// The execution that waits for a message.
+    async fn receiver(&self, message: &Message<'_>) -> Result<String> {
+        let mut instance = message.instance.map(str::to_owned);
+        if message.business_key.is_some() || !message.correlation.is_empty() {
+            let conditions: Vec<_> =
+                message.correlation.iter().map(|(name, value)| equals(name, value)).collect();
+            let query = json!({ "processInstanceId": instance, "processBusinessKey": message.business_key, "variables": conditions, "tenantId": message.tenant });
+            let [only] = <[_; 1]>::try_from(self.query("process-instances", &query).await?)
+                .map_err(|_| message.no_receiver())?;
+            instance = Some(only.id);
+        }
+        let query =
+            json!({ "messageEventSubscriptionName": message.name, "processInstanceId": instance });
+        let [only] = <[_; 1]>::try_from(self.query("executions", &query).await?)
+            .map_err(|_| message.no_receiver())?;
+        Ok(only.id)
+    }
+}
+
+#[async_trait]
+impl Processes for Flowable {
+    fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    async fn start(&self, cx: &Context, start: &Start<'_>) -> Result<String> {
+        let marker = cx.key().step("start").to_string();
+        let create = || async {
+            let (definition, mut variables) =
+                tokio::try_join!(self.definition(start), self.inherited(start))?;
+            let own = start.variables.clone().with(variables! { START_MARKER: marker });
+            variables.retain(|variable| !own.contains_key(&variable.name));
+            variables.extend(Originals::default().encode_all(&own, &[]));
+            let body = json!({ "processDefinitionId": definition, "variables": variables, "businessKey": start.business_key });
+            let answer = self
+                .connection
+                .write(
+                    cx,
+                    Method::POST,
+                    &[&self.process_api, "runtime", "process-instances"],
+                    &body,
+                    explain,
+                )
+                .await?;
+            let instance = self.instance(answer.json::<Named>()?.id);
+            cx.record(Change::Created, &instance.url);
+            Ok(instance)
+        };
+        Ok(cx.ensure("start", || self.find(&marker), create).await?.record.id)
+    }
+
+    async fn message(&self, cx: &Context, message: &Message<'_>) -> Result<()> {
+        let execution = self.receiver(message).await.map_err(Error::without_effect)?;
+        let variables = Originals::default().encode_all(message.variables, &[]);
+        let body = json!({ "action": "messageEventReceived", "messageName": message.name, "variables": variables });
+        self.connection
+            .write(
+                cx,
+                Method::PUT,
+                &[&self.process_api, "runtime", "executions", &execution],
+                &body,
+                explain,
+            )
+            .await
+            .map(drop)
+    }
+}

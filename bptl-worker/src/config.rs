@@ -1,0 +1,176 @@
+use std::{collections::BTreeMap, num::NonZeroUsize, time::Duration};
+
+use bptl_core::{
+    duration,
+    service::{Auth, HeaderSource, Root, ServiceConfig, TlsConfig},
+};
+use serde::Deserialize;
+
+/// The largest answer to a fetch: many jobs, each with its variables.
+const MAX_RESPONSE_BYTES: usize = 256 << 20;
+
+/// The protocol of an engine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum EngineType {
+    /// The external tasks of Camunda 7, Operaton and CIB seven.
+    #[serde(alias = "operaton", alias = "cibseven")]
+    Camunda7,
+    /// The jobs of Camunda 8's REST API.
+    Camunda8,
+    /// Flowable's external worker jobs.
+    Flowable,
+}
+
+/// An `[engines.NAME]` table. A setting that is `None` has the default of [`Polling`] or of a service.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EngineConfig {
+    /// Its protocol.
+    pub r#type: EngineType,
+    /// The root of its API.
+    pub url: Root,
+    /// Its credentials.
+    #[serde(default)]
+    pub auth: Auth,
+    /// Client certificate and private CA.
+    #[serde(default)]
+    pub tls: TlsConfig,
+    /// Allows plain HTTP to another machine.
+    #[serde(default)]
+    pub allow_http: bool,
+    /// Constant headers for every call.
+    #[serde(default)]
+    pub headers: BTreeMap<String, bptl_core::Secret>,
+    /// How long one request may take, beside the wait of a long poll.
+    #[serde(default, deserialize_with = "duration::optional")]
+    pub timeout: Option<Duration>,
+    /// How long a start or a message without a definite answer may still land.
+    #[serde(default, deserialize_with = "duration::optional")]
+    pub settle: Option<Duration>,
+    /// Part of each task's key. Camunda 8 requires it. Never change it while tasks are open.
+    #[serde(default)]
+    pub namespace: String,
+    /// Takes only the jobs of these tenants.
+    #[serde(default)]
+    pub tenants: Vec<String>,
+    /// Flowable only: the path of its process API, beside `external-job-api`. Default `process-api`.
+    pub process_api: Option<String>,
+    /// See [`Polling::topics`].
+    pub topics: Option<Vec<String>>,
+    /// See [`Polling::unit_names`].
+    #[serde(default)]
+    pub unit_names: bool,
+    /// See [`Polling::concurrency`].
+    pub concurrency: Option<NonZeroUsize>,
+    /// See [`Polling::limits`].
+    #[serde(default)]
+    pub limits: BTreeMap<String, NonZeroUsize>,
+    /// See [`Polling::variables`].
+    #[serde(default)]
+    pub variables: Vec<String>,
+    /// See [`Polling::lease`].
+    #[serde(default, deserialize_with = "duration::optional")]
+    pub lease: Option<Duration>,
+    /// See [`Polling::long_poll`].
+    #[serde(default, deserialize_with = "duration::optional")]
+    pub long_poll: Option<Duration>,
+    /// See [`Polling::poll_interval`].
+    #[serde(default, deserialize_with = "duration::optional")]
+    pub poll_interval: Option<Duration>,
+}
+
+impl EngineConfig {
+    /// An engine with default settings.
+    pub fn new(r#type: EngineType, url: Root) -> Self {
+        let defaults = serde_json::from_value(
+            serde_json::json!({ "type": "camunda7", "url": url.to_string() }),
+        );
+        Self { r#type, ..defaults.expect("only the type and URL are required") }
+    }
+
+    pub(crate) fn service(&self, root: Root) -> ServiceConfig {
+        let defaults = ServiceConfig::new(root, self.auth.clone());
+        ServiceConfig {
+            tls: self.tls.clone(),
+            allow_http: self.allow_http,
+            headers: self
+                .headers
+                .iter()
+                .map(|(name, value)| (name.clone(), HeaderSource::Constant(value.clone())))
+                .collect(),
+            timeout: self.timeout.unwrap_or(defaults.timeout),
+            settle: self.settle.unwrap_or(defaults.settle),
+            max_response_bytes: MAX_RESPONSE_BYTES,
+            ..defaults
+        }
+    }
+
+    pub(crate) fn polling(&self) -> Polling {
+        let defaults = Polling::default();
+        Polling {
+            topics: self.topics.clone(),
+            unit_names: self.unit_names,
+            concurrency: self.concurrency.unwrap_or(defaults.concurrency),
+            limits: self.limits.clone(),
+            variables: self.variables.clone(),
+            lease: self.lease.unwrap_or(defaults.lease),
+            long_poll: self.long_poll.unwrap_or(defaults.long_poll),
+            poll_interval: self.poll_interval.unwrap_or(defaults.poll_interval),
+        }
+    }
+}
+
+/// What the worker takes from one engine, and how.
+#[derive(Debug, Clone)]
+pub struct Polling {
+    /// The topics or units to take. Default: all configured topics.
+    pub topics: Option<Vec<String>>,
+    /// Also takes each usable unit under its own name.
+    pub unit_names: bool,
+    /// The most jobs at once. Default 32.
+    pub concurrency: NonZeroUsize,
+    /// A lower number for some topics.
+    pub limits: BTreeMap<String, NonZeroUsize>,
+    /// Variables to fetch beside those that a topic wants.
+    pub variables: Vec<String>,
+    /// How long a job is held at a time, on top of the time that a write needs. Default 30 s.
+    pub lease: Duration,
+    /// How long a fetch waits for work. Default 20 s.
+    pub long_poll: Duration,
+    /// The pause after an empty fetch that did not wait. Default 500 ms.
+    pub poll_interval: Duration,
+}
+
+impl Default for Polling {
+    fn default() -> Self {
+        Self {
+            topics: None,
+            unit_names: false,
+            concurrency: const { NonZeroUsize::new(32).unwrap() },
+            limits: BTreeMap::new(),
+            variables: Vec::new(),
+            lease: Duration::from_secs(30),
+            long_poll: Duration::from_secs(20),
+            poll_interval: Duration::from_millis(500),
+        }
+    }
+}
+
+/// The `[worker]` table: what holds for all engines.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkerConfig {
+    /// The roots under which a `callbackUrl` may lie.
+    pub callbacks: Vec<Root>,
+    /// How long running tasks may go on after a request to stop. Default 20 s.
+    #[serde(with = "duration")]
+    pub drain: Duration,
+}
+
+impl Default for WorkerConfig {
+    fn default() -> Self {
+        Self { callbacks: Vec::new(), drain: Duration::from_secs(20) }
+    }
+}

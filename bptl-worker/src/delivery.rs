@@ -1,0 +1,231 @@
+//! One job, from its fetch to its report.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use bptl_core::{Error, Lease, Outcome, Verdict, duration::back_off, redact};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    Engine, Job, Receipt, Report, Subscription,
+    lane::{Room, Source},
+    worker::Shared,
+};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// How long a report is repeated. After that the job comes back by itself, and finds its work.
+const REPORT_FOR: Duration = Duration::from_secs(900);
+/// How often a report is sent that the engine itself fails on.
+const FAILED_REPORTS: u32 = 4;
+
+pub(crate) struct Delivery<E: Engine> {
+    pub shared: Arc<Shared>,
+    pub source: Arc<Source<E>>,
+    pub subscription: Arc<Subscription>,
+    pub lease: Lease,
+    /// The job's entry among the running ones.
+    pub id: Option<String>,
+    pub room: Option<Room>,
+}
+
+impl<E: Engine> Delivery<E> {
+    pub async fn run(mut self, job: Job<E::Ticket>) {
+        let abort = self.shared.abort.clone();
+        abort.run_until_cancelled(self.handle(job)).await;
+    }
+
+    async fn handle(&mut self, Job { mut ticket, mut task, unreadable }: Job<E::Ticket>) {
+        let shared = self.shared.clone();
+        if self.room.is_none() || shared.closing.is_cancelled() {
+            return self.release(&ticket).await;
+        }
+        let process = task.process_instance.clone();
+        let loaded = match unreadable {
+            Some(error) => Err(error),
+            None => self.source.engine.load(&mut ticket, &mut task).await,
+        };
+        let (outcome, callback) = match loaded.and_then(|()| shared.callbacks.of(&task.variables)) {
+            Ok(callback) => {
+                (self.renewing(&ticket, Box::pin(shared.executor.execute(task))).await, callback)
+            }
+            Err(error) => (shared.executor.fail(&task, error), None),
+        };
+        let log = Log {
+            topic: self.subscription.clone(),
+            id: self.id.clone().unwrap_or_default(),
+            process,
+        };
+        let message = outcome.error().map(Error::to_string).unwrap_or_default();
+        let success = match &outcome.verdict {
+            Verdict::Completed { variables, scope } => {
+                Report::Complete { variables, scope: *scope, instants: &log.topic.instants }
+            }
+            Verdict::BpmnError { code, error } => {
+                Report::BpmnError { code, message: &message, variables: error.variables() }
+            }
+            Verdict::Retry { error, delay, attempts_left } => {
+                return Box::pin(self.fail(
+                    &ticket,
+                    error,
+                    &outcome,
+                    (*attempts_left, *delay),
+                    &log,
+                ))
+                .await;
+            }
+            Verdict::Incident(error) => {
+                return Box::pin(self.fail(&ticket, error, &outcome, (0, Duration::ZERO), &log))
+                    .await;
+            }
+            Verdict::Abandoned(_) => return self.release(&ticket).await,
+        };
+        match (self.renewing(&ticket, self.report(&ticket, &success, &log)).await, callback) {
+            (Receipt::Accepted, Some(callback)) if outcome.error().is_none() => {
+                Box::pin(callback.send()).await
+            }
+            (Receipt::Refused(error) | Receipt::Failed(error), _) => {
+                let error = error.context("the work is done, but the engine refuses its result");
+                log.warn(&error);
+                Box::pin(self.fail(&ticket, &error, &outcome, (0, Duration::ZERO), &log)).await;
+            }
+            _ => {}
+        }
+    }
+
+    /// Renews the lease while `work` runs, and lets a renewal end before it returns: one that came
+    /// after a failure would overwrite the retry delay.
+    async fn renewing<T>(&self, ticket: &E::Ticket, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        let (period, length) = (self.source.polling.lease / 3, self.subscription.lease);
+        let mut due = (self.lease.remaining() + period).saturating_sub(length);
+        // A lease that has ended stays ended: another worker may have acted since our last look.
+        while self.source.engine.abilities().renews && !self.lease.remaining().is_zero() {
+            if let Ok(done) = tokio::time::timeout(due, &mut work).await {
+                return done;
+            }
+            let mut renewal = Box::pin(self.renew(ticket, period));
+            tokio::select! {
+                done = &mut work => {
+                    renewal.await;
+                    return done;
+                }
+                () = &mut renewal => due = period,
+            }
+        }
+        work.await
+    }
+
+    async fn renew(&self, ticket: &E::Ticket, limit: Duration) {
+        let (asked, length) = (Instant::now(), self.subscription.lease);
+        let answer = tokio::time::timeout(limit, self.source.engine.extend(ticket, length)).await;
+        let problem = match answer {
+            Ok(Ok(Receipt::Accepted)) if self.lease.remaining().is_zero() => return,
+            Ok(Ok(Receipt::Accepted)) => return self.lease.move_to(asked + length),
+            Ok(Ok(Receipt::Gone)) => {
+                self.lease.move_to(asked);
+                "the task is no longer ours".to_owned()
+            }
+            Ok(Ok(Receipt::Refused(error) | Receipt::Failed(error)) | Err(error)) => {
+                error.to_string()
+            }
+            Err(_) => "no answer".to_owned(),
+        };
+        let task = redact(self.id.as_deref().unwrap_or_default());
+        tracing::warn!(topic = self.subscription.topic, %task, "a lease was not renewed: {problem}");
+    }
+
+    /// Sends a report until the engine has a final word on it.
+    async fn report(&self, ticket: &E::Ticket, report: &Report<'_>, log: &Log) -> Receipt {
+        let (started, mut failed, mut may_have_landed) = (Instant::now(), 0, false);
+        for earlier in 0.. {
+            let error = match self.source.engine.report(ticket, report).await {
+                Ok(Receipt::Gone) if may_have_landed => return Receipt::Accepted,
+                Ok(Receipt::Gone) => break,
+                Ok(Receipt::Failed(error)) if failed + 1 < FAILED_REPORTS => {
+                    failed += 1;
+                    error
+                }
+                Ok(last_word) => return last_word,
+                Err(_) if started.elapsed() > REPORT_FOR => break,
+                Err(error) => error,
+            };
+            may_have_landed |= !error.is_without_effect();
+            if earlier == 0 && !error.is_without_effect() || earlier == 3 {
+                log.warn(&format_args!("the report is sent again: {error}"));
+            }
+            sleep(
+                back_off(FIRST_PAUSE, earlier, LONGEST_PAUSE)
+                    .max(error.retry_after().unwrap_or_default()),
+            )
+            .await;
+        }
+        log.warn(&"the engine did not take the report: the task was cancelled or suspended, or its lease ended");
+        Receipt::Gone
+    }
+
+    async fn fail(
+        &mut self,
+        ticket: &E::Ticket,
+        error: &Error,
+        outcome: &Outcome,
+        (attempts_left, delay): (u32, Duration),
+        log: &Log,
+    ) {
+        // The engine may hand the job out again before it has answered this report.
+        self.leave();
+        let message = format!("[{}] {error}", error.code());
+        let mut details = format!("{message}\n\nTopic: {}", log.topic.topic);
+        details.extend(outcome.effects.iter().map(|effect| format!("\nThis attempt {effect}")));
+        details += "\n\nA retry of this task finishes the work without repeating a write.";
+        let report = Report::Fail { message: &message, details: &details, attempts_left, delay };
+        if let Receipt::Refused(error) | Receipt::Failed(error) =
+            self.report(ticket, &report, log).await
+        {
+            log.warn(&format_args!(
+                "the engine refuses the failure; the task returns when its lease ends: {error}"
+            ));
+        }
+    }
+
+    async fn release(&mut self, ticket: &E::Ticket) {
+        self.leave();
+        // Camunda 7 checks no owner, so a late release could free another worker's job.
+        let held = self.lease.remaining();
+        if !held.is_zero()
+            && !matches!(
+                tokio::time::timeout(held, self.source.engine.release(ticket)).await,
+                Ok(Ok(()))
+            )
+        {
+            tracing::warn!(
+                topic = self.subscription.topic,
+                "a task was not given back; it returns when its lease ends"
+            );
+        }
+    }
+
+    fn leave(&mut self) {
+        if let Some(id) = self.id.take() {
+            self.source.running.lock().expect("no holder panics").remove(&id);
+        }
+    }
+}
+
+impl<E: Engine> Drop for Delivery<E> {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+/// What a line in the log says about a task, once the task itself is gone.
+struct Log {
+    topic: Arc<Subscription>,
+    id: String,
+    process: String,
+}
+
+impl Log {
+    fn warn(&self, message: &dyn std::fmt::Display) {
+        tracing::warn!(topic = self.topic.topic, task = %redact(&self.id), process = %redact(&self.process), "{message}");
+    }
+}

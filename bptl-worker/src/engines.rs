@@ -1,0 +1,108 @@
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use bptl_core::{Context, Error, ExecutorBuilder, Result, did_you_mean, service::Transport};
+
+use crate::{
+    EngineConfig, EngineType, Polling, Worker,
+    adapters::{Camunda7, Camunda8, Flowable, Processes},
+};
+
+/// The configured engines. Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Engines(Arc<BTreeMap<String, (Adapter, Polling)>>);
+
+enum Adapter {
+    Camunda7(Arc<Camunda7>),
+    Camunda8(Arc<Camunda8>),
+    Flowable(Arc<Flowable>),
+}
+
+impl Engines {
+    /// Checks the settings. No engine is called yet.
+    pub fn new(configs: impl IntoIterator<Item = (String, EngineConfig)>) -> Result<Self> {
+        Self::with_transport(configs, None)
+    }
+
+    /// The same, with every request going through `transport`.
+    pub fn with_transport(
+        configs: impl IntoIterator<Item = (String, EngineConfig)>,
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Result<Self> {
+        let open = |(name, config): (String, EngineConfig)| {
+            let transport = transport.clone();
+            let adapter = match config.r#type {
+                EngineType::Camunda7 => {
+                    Camunda7::new(&name, &config, transport).map(Arc::new).map(Adapter::Camunda7)
+                }
+                EngineType::Camunda8 => {
+                    Camunda8::new(&name, &config, transport).map(Arc::new).map(Adapter::Camunda8)
+                }
+                EngineType::Flowable => {
+                    Flowable::new(&name, &config, transport).map(Arc::new).map(Adapter::Flowable)
+                }
+            };
+            let adapter = adapter.map_err(|error| error.context(format_args!("engines.{name}")))?;
+            Ok((name, (adapter, config.polling())))
+        };
+        configs.into_iter().map(open).collect::<Result<_>>().map(Arc::new).map(Self)
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Lets the `process.*` units of an executor call these engines.
+    pub fn attach(&self, builder: ExecutorBuilder) -> ExecutorBuilder {
+        let longest = self.0.values().map(|(adapter, _)| adapter.processes().longest_write()).max();
+        builder.state(self.clone()).other_writes(longest.unwrap_or_default())
+    }
+
+    pub(crate) fn add_to(&self, worker: Worker) -> Result<Worker> {
+        self.0.iter().try_fold(worker, |worker, (name, (adapter, polling))| match adapter {
+            Adapter::Camunda7(engine) => worker.add(name, engine.clone(), polling.clone()),
+            Adapter::Camunda8(engine) => worker.add(name, engine.clone(), polling.clone()),
+            Adapter::Flowable(engine) => worker.add(name, engine.clone(), polling.clone()),
+        })
+    }
+
+    /// The engine that is named, or the task's own, or the only one; and whether it is the task's own.
+    pub(crate) fn choose(
+        &self,
+        cx: &Context,
+        named: Option<&str>,
+    ) -> Result<(&dyn Processes, bool)> {
+        let only = self.0.keys().next().filter(|_| self.0.len() == 1).map(String::as_str);
+        let own = Some(cx.engine()).filter(|own| self.0.contains_key(*own));
+        let name = named.filter(|name| !name.is_empty()).or(own).or(only).ok_or_else(|| {
+            Error::configuration(if self.is_empty() {
+                "add [engines.NAME]"
+            } else {
+                "several engines are configured: name one in `bptlEngine`"
+            })
+        })?;
+        let unknown = || {
+            Error::invalid_input(format!(
+                "`bptlEngine` names no configured engine{}",
+                did_you_mean(name, self.0.keys())
+            ))
+        };
+        Ok((self.0.get(name).ok_or_else(unknown)?.0.processes(), Some(name) == own))
+    }
+}
+
+impl Adapter {
+    fn processes(&self) -> &dyn Processes {
+        match self {
+            Self::Camunda7(engine) => &**engine,
+            Self::Camunda8(engine) => &**engine,
+            Self::Flowable(engine) => &**engine,
+        }
+    }
+}
+
+impl fmt::Debug for Engines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}

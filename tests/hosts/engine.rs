@@ -1,0 +1,292 @@
+//! What a test does with an engine: start work, and see how it ended.
+
+use std::{sync::Arc, time::Duration};
+
+use bptl::{
+    Result, Variables,
+    http::{HeaderValue, Method},
+    service::{Auth, Call, Endpoint, ServiceConfig, Transport},
+    worker::{EngineConfig, EngineType},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    models,
+    stand_in::{Job, StandIn},
+};
+
+#[derive(Clone)]
+pub struct Engine {
+    pub kind: EngineType,
+    pub config: EngineConfig,
+    stand_in: Option<StandIn>,
+    rest: Arc<Endpoint>,
+    /// Keeps apart the topics and processes of cases that share a real engine.
+    suffix: String,
+}
+
+pub async fn eventually<T>(
+    what: &str,
+    seconds: u64,
+    check: impl AsyncFn() -> Result<Option<T>>,
+) -> Result<T> {
+    let until = tokio::time::Instant::now() + Duration::from_secs(seconds);
+    loop {
+        if let Some(found) = check().await? {
+            return Ok(found);
+        }
+        assert!(tokio::time::Instant::now() < until, "waited {seconds} s for {what}");
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
+}
+
+/// Variables as Camunda 7 takes them.
+pub fn typed(variables: &Variables) -> Value {
+    let typed = |value: &Value| match value {
+        Value::Array(_) | Value::Object(_) => json!({ "type": "Json", "value": value.to_string() }),
+        _ => json!({ "value": value }),
+    };
+    variables.iter().map(|(name, value)| (name.clone(), typed(value))).collect()
+}
+
+fn plain(typed: &Value) -> Value {
+    if typed["type"] == "Json" {
+        serde_json::from_str(&text(&typed["value"])).unwrap()
+    } else {
+        typed["value"].clone()
+    }
+}
+
+impl Engine {
+    pub fn new(kind: EngineType, url: Option<String>) -> Result<Self> {
+        let mut config =
+            EngineConfig::new(kind, url.as_deref().unwrap_or("https://engine.example/").parse()?);
+        (config.namespace, config.poll_interval) = ("test".into(), Some(Duration::from_millis(50)));
+        // Camunda 7 notices the end of a retry delay only at the next poll.
+        (config.long_poll, config.settle) =
+            (url.as_ref().map(|_| Duration::from_millis(500)), Some(Duration::from_millis(100)));
+        let rest = Arc::new(Endpoint::new(
+            "test",
+            ServiceConfig::new(config.url.clone(), Auth::None),
+            &[],
+            None,
+        )?);
+        let suffix = url.as_ref().map(|_| format!("-{:x}", fastrand::u64(..))).unwrap_or_default();
+        Ok(Self { kind, config, stand_in: url.is_none().then(StandIn::default), rest, suffix })
+    }
+
+    pub fn stand_in(&self) -> &StandIn {
+        self.stand_in.as_ref().expect("a case for the stand-in")
+    }
+
+    pub fn transport(&self) -> Option<Arc<dyn Transport>> {
+        self.stand_in.clone().map(|it| Arc::new(it) as _)
+    }
+
+    pub fn name(&self, name: &str) -> String {
+        format!("{name}{}", self.suffix)
+    }
+
+    pub fn is_flowable(&self) -> bool {
+        self.kind == EngineType::Flowable
+    }
+
+    pub async fn send(&self, method: Method, path: &str, body: Value) -> Result<Value> {
+        let call = Call::new(method, self.rest.root().join(path));
+        self.rest.send(&if body.is_null() { call } else { call.json(&body)? }).await?.json()
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value> {
+        self.send(Method::GET, path, Value::Null).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<Value> {
+        self.send(Method::POST, path, body).await
+    }
+
+    pub async fn download(&self, path: &str) -> Result<Vec<u8>> {
+        let mut call = Call::new(Method::GET, self.rest.root().join(path));
+        call.headers.insert("accept", HeaderValue::from_static("*/*"));
+        Ok(self.rest.send(&call).await?.body.into())
+    }
+
+    /// Each part is a field's name, the rest of its disposition, and its content.
+    pub async fn upload(&self, path: &str, parts: &[(&str, &str, &str)]) -> Result<Value> {
+        let part = |(name, more, content): &(&str, &str, &str)| {
+            format!(
+                "--cut\r\nContent-Disposition: form-data; name=\"{name}\"{more}\r\n\r\n{content}\r\n"
+            )
+        };
+        let mut call = Call::new(Method::POST, self.rest.root().join(path));
+        call.headers
+            .insert("content-type", HeaderValue::from_static("multipart/form-data; boundary=cut"));
+        call.body = (parts.iter().map(part).collect::<String>() + "--cut--\r\n").into();
+        self.rest.send(&call).await?.json()
+    }
+
+    pub async fn deploy(&self, model: &str) -> Result<()> {
+        let path = if self.is_flowable() {
+            "process-api/repository/deployments"
+        } else {
+            "deployment/create"
+        };
+        self.upload(path, &[("file", "; filename=\"model.bpmn\"", model)]).await.map(drop)
+    }
+
+    pub async fn start_process(&self, key: &str, variables: &Variables) -> Result<String> {
+        let started = if self.is_flowable() {
+            let variable = |(name, value): (&String, &Value)| json!({ "name": name, "value": value, "type": (value.is_object() || value.is_array()).then_some("json") });
+            let body = json!({ "processDefinitionKey": key, "variables": variables.iter().map(variable).collect::<Value>() });
+            self.post("process-api/runtime/process-instances", body).await?
+        } else {
+            self.post(
+                &format!("process-definition/key/{key}/start"),
+                json!({ "variables": typed(variables) }),
+            )
+            .await?
+        };
+        Ok(text(&started["id"]))
+    }
+
+    /// Starts a process with one task, which has these settings in its model.
+    pub async fn start_with(
+        &self,
+        topic: &str,
+        settings: Variables,
+        variables: Variables,
+    ) -> Result<String> {
+        if let Some(stand_in) = &self.stand_in {
+            let variables = if self.kind == EngineType::Camunda7 {
+                typed(&variables)
+            } else {
+                variables.into()
+            };
+            let settings =
+                settings.into_iter().map(|(name, value)| (format!("bptl.{name}"), value)).collect();
+            return Ok(stand_in.add(Job {
+                topic: topic.into(),
+                variables: variables.to_string(),
+                settings,
+                ..Job::default()
+            }));
+        }
+        let key = format!("p{:x}", fastrand::u64(..));
+        self.deploy(&models::process(
+            &key,
+            &[models::task(self.kind, &self.name(topic), &settings, "")],
+        ))
+        .await?;
+        self.start_process(&key, &variables).await
+    }
+
+    pub async fn start(&self, topic: &str, variables: Variables) -> Result<String> {
+        self.start_with(topic, Variables::new(), variables).await
+    }
+
+    /// The variables of a real engine's instance, each as the engine types it.
+    pub async fn typed_variables(&self, id: &str) -> Result<Variables> {
+        let all = match self.is_flowable() {
+            true => self.get(&format!("process-api/history/historic-variable-instances?size=100&processInstanceId={id}")).await?["data"].take(),
+            false => self.get(&format!("history/variable-instance?deserializeValues=false&processInstanceId={id}")).await?,
+        };
+        let each = all.as_array().unwrap().iter().map(|it| it.get("variable").unwrap_or(it));
+        Ok(each.map(|variable| (text(&variable["name"]), variable.clone())).collect())
+    }
+
+    /// Waits for the end. Gives the variables, with `caught` for whether a BPMN error led there.
+    pub async fn ended(&self, id: &str) -> Result<Variables> {
+        let (is_caught, variables) = if let Some(stand_in) = &self.stand_in {
+            let (action, mut body) =
+                eventually("the end", 3600, async || Ok(stand_in.job(id).ended)).await?;
+            (
+                !action.starts_with("complet"),
+                serde_json::from_value(body["variables"].take()).unwrap_or_default(),
+            )
+        } else {
+            let path = if self.is_flowable() {
+                "process-api/history/historic-process-instances"
+            } else {
+                "history/process-instance"
+            };
+            let instance = eventually("the end", 90, async || {
+                Ok(Some(self.get(&format!("{path}/{id}")).await?)
+                    .filter(|it| it["endTime"].is_string()))
+            })
+            .await?;
+            let is_caught = match self.is_flowable() {
+                true => instance["endActivityId"] == "caught",
+                false => {
+                    self.get(&format!(
+                        "history/activity-instance/count?activityId=caught&processInstanceId={id}"
+                    ))
+                    .await?["count"]
+                        == 1
+                }
+            };
+            (is_caught, self.typed_variables(id).await?)
+        };
+        let plain = |(name, value): (String, Value)| {
+            (name, if self.kind == EngineType::Camunda8 { value } else { plain(&value) })
+        };
+        Ok(variables
+            .into_iter()
+            .map(plain)
+            .chain([("caught".to_owned(), is_caught.into())])
+            .collect())
+    }
+
+    /// Waits for an incident, and gives its message and the id to retry it by.
+    pub async fn incident(&self, id: &str) -> Result<(String, String)> {
+        eventually("an incident", if self.stand_in.is_some() { 3600 } else { 90 }, async || {
+            Ok(if let Some(job) = self.stand_in.as_ref().map(|it| it.job(id)) {
+                job.failures
+                    .last()
+                    .filter(|_| job.retries == Some(0))
+                    .map(|failure| (text(&failure["errorMessage"]), job.id.clone()))
+            } else if self.is_flowable() {
+                let jobs = self
+                    .get(&format!("process-api/management/deadletter-jobs?processInstanceId={id}"))
+                    .await?;
+                jobs["data"].get(0).map(|job| (text(&job["exceptionMessage"]), text(&job["id"])))
+            } else {
+                self.get(&format!("incident?processInstanceId={id}"))
+                    .await?
+                    .get(0)
+                    .map(|it| (text(&it["incidentMessage"]), text(&it["configuration"])))
+            })
+        })
+        .await
+    }
+
+    /// Gives the task one more attempt, as an operator would. Flowable gives it three.
+    pub async fn retry(&self, job: &str) -> Result<()> {
+        match &self.stand_in {
+            Some(stand_in) => stand_in
+                .state()
+                .jobs
+                .iter_mut()
+                .filter(|it| it.id == job)
+                .for_each(|it| it.retries = Some(1)),
+            None if self.is_flowable() => drop(
+                self.post(
+                    &format!("process-api/management/deadletter-jobs/{job}"),
+                    json!({ "action": "move" }),
+                )
+                .await?,
+            ),
+            None => drop(
+                self.send(
+                    Method::PUT,
+                    &format!("external-task/{job}/retries"),
+                    json!({ "retries": 1 }),
+                )
+                .await?,
+            ),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+//! What must hold on each engine.
+
+use std::time::Duration;
+
+use bptl::{Result, Task, Variables, variables};
+use serde_json::json;
+
+use crate::{
+    cases,
+    engine::{Engine, eventually, text},
+    models,
+};
+
+cases!(CASES:
+    values_come_back_without_loss,
+    a_business_error_is_caught,
+    retries_count_down_across_workers_and_keep_the_key,
+    the_model_has_settings,
+    a_panic_or_a_hang_harms_no_other_task,
+    a_task_is_given_back_when_the_worker_stops,
+);
+cases!(ON_REAL: a_process_is_started_once_with_its_variables, a_message_is_sent_once, instants_get_the_engines_date_type);
+
+async fn values_come_back_without_loss(engine: Engine) -> Result<()> {
+    let _worker = engine.worker(&["echo"]).await?;
+    let given = variables! {
+        "big": 9007199254740993_i64, "least": i64::MIN, "small": 7, "fraction": 2.5, "yes": true, "nothing": null,
+        "text": "Ş 🎉 \"<&>\"", "object": { "list": [1, "2", null], "big": 9007199254740993_i64 },
+    };
+    let ended = engine.ended(&engine.start("echo", given.clone()).await?).await?;
+    for (name, value) in given {
+        assert_eq!((&ended[&name], &ended[&format!("{name}Copy")]), (&value, &value), "{name}");
+    }
+    Ok(())
+}
+
+async fn a_business_error_is_caught(engine: Engine) -> Result<()> {
+    let _worker = engine.worker(&["act"]).await?;
+    let ended = engine.ended(&engine.start("act", variables! { "n": "refuse" }).await?).await?;
+    assert_eq!((&ended["caught"], &ended["age"]), (&json!(true), &json!(17)));
+    Ok(())
+}
+
+async fn retries_count_down_across_workers_and_keep_the_key(engine: Engine) -> Result<()> {
+    let id = engine
+        .start_with(
+            "act",
+            variables! { "retries": "2", "retryDelay": "1s" },
+            variables! { "n": "fail" },
+        )
+        .await?;
+    let mut first = engine.worker(&["act"]).await?;
+    eventually("a run", 60, async || Ok(first.runs().keys.first().cloned())).await?;
+    first.stop().await;
+
+    // A dropped long poll may catch the task, which then waits for its lease.
+    tokio::time::sleep(Duration::from_millis(700)).await;
+    let second = engine.worker(&["act"]).await?;
+    let keys = || [first.runs().keys.clone(), second.runs().keys.clone()].concat();
+    let (message, job) = engine.incident(&id).await?;
+    assert!(
+        message.starts_with("[busy] the register is busy") && keys().len() == 3,
+        "{message} {:?}",
+        keys()
+    );
+
+    engine.retry(&job).await?;
+    eventually("the operator's retry", 60, async || Ok(keys().get(3).cloned())).await?;
+    engine.incident(&id).await?;
+    assert_eq!(keys(), vec![keys()[0].clone(); if engine.is_flowable() { 6 } else { 4 }]);
+    Ok(())
+}
+
+async fn the_model_has_settings(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["act"]).await?;
+    let ended = engine
+        .ended(
+            &engine
+                .start_with(
+                    "act",
+                    variables! { "resultVariable": "r", "key": "n" },
+                    variables! { "n": "0" },
+                )
+                .await?,
+        )
+        .await?;
+    assert_eq!((&ended["r"], ended.get("done")), (&json!({ "done": true }), None));
+    engine
+        .ended(&engine.start_with("act", variables! { "key": "n" }, variables! { "n": "0" }).await?)
+        .await?;
+    let keys = worker.runs().keys.clone();
+    assert_eq!(keys[0], keys[1]);
+
+    let (message, _) = engine
+        .incident(
+            &engine
+                .start_with("act", variables! { "retrys": "2" }, variables! { "n": "0" })
+                .await?,
+        )
+        .await?;
+    assert!(message.contains("no setting `retrys` (did you mean `retries`?)"), "{message}");
+    Ok(())
+}
+
+async fn a_panic_or_a_hang_harms_no_other_task(engine: Engine) -> Result<()> {
+    let mut ids = Vec::new();
+    for n in ["panic", "hang", "0"] {
+        ids.push(
+            engine
+                .start_with(
+                    "act",
+                    variables! { "timeout": "2s", "retries": "0" },
+                    variables! { "n": n },
+                )
+                .await?,
+        );
+    }
+    let _worker = engine.worker(&["act"]).await?;
+    assert_eq!(engine.ended(&ids[2]).await?["done"], true);
+    assert!(engine.incident(&ids[0]).await?.0.starts_with("[unit-fault] the unit panicked"));
+    assert!(engine.incident(&ids[1]).await?.0.starts_with("[timeout]"));
+    Ok(())
+}
+
+async fn a_task_is_given_back_when_the_worker_stops(mut engine: Engine) -> Result<()> {
+    // Far longer than this case waits, so only a release can free the task.
+    engine.config.lease = Some(Duration::from_secs(7200));
+    engine.config.concurrency = 1.try_into().ok();
+    let id = engine.start("act", variables! { "n": "4 write" }).await?;
+    let mut first = engine.worker(&["act"]).await?;
+    eventually("a run", 60, async || Ok(first.runs().keys.first().cloned())).await?;
+    first.stop().await;
+
+    let second = engine.worker(&["act"]).await?;
+    assert_eq!(engine.ended(&id).await?["done"], true);
+    assert_eq!(second.runs().keys, first.runs().keys);
+    Ok(())
+}
+
+/// A task as the worker would make it for the instance `parent`.
+fn task_of(parent: &str, unit: &str, id: &str, variables: Variables) -> Task {
+    let mut task = Task::new(unit, id, variables).process_instance(parent);
+    task.engine = "main".into();
+    task
+}
+
+async fn a_process_is_started_once_with_its_variables(engine: Engine) -> Result<()> {
+    let (worker, parent, child) =
+        (engine.worker(&["echo"]).await?, engine.name("parent"), engine.name("child"));
+    engine.deploy(&models::process(&parent, &[models::WAIT.into()])).await?;
+    engine.deploy(&models::process(&child, &[])).await?;
+    engine.deploy(&models::process(&child, &[models::WAIT.into()])).await?;
+    let parent = engine
+        .start_process(&parent, &variables! { "big": 9007199254740993_i64, "object": { "a": [1] } })
+        .await?;
+
+    // Version 1 ends at once, and version 2 waits.
+    for (id, more, name) in [
+        ("1", variables! { "subprocessDefinitionVersion": 1 }, "big"),
+        ("2", variables! { "variablesMapping": { "big": "groot", "x": "y" } }, "groot"),
+    ] {
+        let task = task_of(
+            &parent,
+            "CallActivity",
+            id,
+            variables! { "subprocessDefinition": child }.with(more),
+        );
+        let first = worker.host.execute(task.clone()).await.into_result()?;
+        assert_eq!(worker.host.execute(task).await.into_result()?, first);
+        let passed = engine.typed_variables(&text(&first["processInstanceId"])).await?;
+        assert_eq!(
+            (&passed[name]["value"], passed.contains_key("object")),
+            (&json!(9007199254740993_i64), id == "1")
+        );
+    }
+    let unknown =
+        task_of(&parent, "process.start", "3", variables! { "subprocessDefinition": "nergens" });
+    assert_eq!(
+        worker.host.execute(unknown).await.into_result().unwrap_err().code(),
+        "unknown-process"
+    );
+    Ok(())
+}
+
+async fn a_message_is_sent_once(engine: Engine) -> Result<()> {
+    let (worker, key) = (engine.worker(&["echo"]).await?, engine.name("twice"));
+    engine.deploy(&models::process(&key, &[models::WAIT.into(), models::WAIT.into()])).await?;
+    let message = |id: &str, receiver: Variables| {
+        task_of(
+            "",
+            "process.message",
+            id,
+            variables! { "messageName": "verder", "messageVariables": { "by": id } }.with(receiver),
+        )
+    };
+    let first = message("1", variables! { "messageCorrelationKeys": { "aanvraag": key } });
+    let early = worker.host.execute(first.clone()).await;
+    assert_eq!(
+        (early.verdict.name(), early.error().unwrap().code()),
+        ("retry", "no-receiver"),
+        "{early:?}"
+    );
+
+    let id = engine.start_process(&key, &variables! { "aanvraag": key }).await?;
+    for task in [first.clone(), first, message("2", variables! { "messageProcessInstanceId": id })]
+    {
+        worker.host.execute(task).await.into_result()?;
+    }
+    assert_eq!(engine.ended(&id).await?["by"], "2");
+    Ok(())
+}
+
+async fn instants_get_the_engines_date_type(engine: Engine) -> Result<()> {
+    let _worker = engine.worker(&["make"]).await?;
+    let id = engine.start("make", variables! {}).await?;
+    engine.ended(&id).await?;
+    let made = engine.typed_variables(&id).await?;
+    for (name, wanted) in [("whole", "2026-03-29T00:30:00Z"), ("fine", "2026-03-29T00:30:00.123Z")]
+    {
+        assert_eq!(text(&made[name]["type"]).to_lowercase(), "date");
+        assert_eq!(text(&made[name]["value"]).parse::<bptl::Timestamp>()?, wanted.parse()?);
+    }
+    Ok(())
+}

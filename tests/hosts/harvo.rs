@@ -1,0 +1,138 @@
+//! Utrecht's HARVO model, unchanged, through each of its topics.
+
+use bptl::{
+    Config, Result, Spec, Variables,
+    testkit::{Backend, Catalogue},
+    variables,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    cases,
+    engine::{Engine, eventually, text, typed},
+    models,
+};
+
+cases!(CASES: the_harvo_model_runs_unchanged);
+
+const CATALOGUE: &str = r#"
+rsin = "002220647"
+domein = "UTRE"
+informatieobjecttypen = ["Bijlage"]
+
+[[zaaktypen]]
+identificatie = "ZAAKTYPE-2021-0000000008"
+statustypen = [
+    { volgnummer = 1, omschrijving = "Een" }, { volgnummer = 2, omschrijving = "Twee" }, { volgnummer = 3, omschrijving = "Drie" },
+    { volgnummer = 4, omschrijving = "Vier" }, { volgnummer = 5, omschrijving = "Vijf" },
+]
+roltypen = [
+    { omschrijving = "Organisatieonderdeel", generiek = "belanghebbende" },
+    { omschrijving = "Adviseur portefeuillemanager", generiek = "behandelaar" },
+]
+resultaattypen = ["Ingetrokken", "Afgehandeld"]
+eigenschappen = [{ naam = "Adres", formaat = "tekst", lengte = "80" }, { naam = "Startdatum", formaat = "datum", lengte = "8" }]
+"#;
+
+const TOPICS: &str = r#"
+[topics]
+initialize-zaak.unit = "CreateZaakTask"
+zaak-eigenschap = { unit = "CreateEigenschap", preset.ignoreUnknown = true }
+zaak-relate-document.unit = "RelateDocumentToZaakTask"
+zaak-rol.unit = "CreateRolTask"
+set-status.unit = "CreateStatusTask"
+close-zaak.unit = "CloseZaakTask"
+start-process.unit = "bptl.work_units.camunda_api.tasks.CallActivity"
+fetch-users-details.unit = "utrecht.user-details"
+"#;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Addresses {
+    emailaddresses: Vec<String>,
+}
+
+async fn user_details(_: bptl::Context, input: Addresses) -> Result<Variables> {
+    let users = input
+        .emailaddresses
+        .iter()
+        .map(|email| json!({ "email": email, "username": email.split('@').next() }));
+    Ok(variables! { "userData": users.collect::<Value>() })
+}
+
+/// Completes user tasks until `is_there` holds for the next one, or the process has ended.
+async fn advance(engine: &Engine, id: &str, is_there: impl Fn(&Value) -> bool) -> Result<()> {
+    let answers = typed(
+        &variables! { "kownslUsersList": [["econoom"]], "approvalResult": { "approved": true }, "Startdatum": "2027-03-01", "Einddatum": "2028-03-01" },
+    );
+    eventually("the process", 120, async || {
+        assert_eq!(engine.get(&format!("incident?processInstanceId={id}")).await?, json!([]));
+        match engine.get(&format!("task?processInstanceId={id}")).await?.get(0) {
+            Some(task) if is_there(task) => return Ok(Some(())),
+            Some(task) => drop(
+                engine
+                    .post(
+                        &format!("task/{}/complete", text(&task["id"])),
+                        json!({ "variables": answers }),
+                    )
+                    .await?,
+            ),
+            None => {}
+        }
+        Ok(engine.get(&format!("history/process-instance/{id}")).await?["endTime"]
+            .is_string()
+            .then_some(()))
+    })
+    .await
+}
+
+async fn the_harvo_model_runs_unchanged(engine: Engine) -> Result<()> {
+    let samples = std::env::var("BPTL_TEST_SAMPLES").unwrap();
+    engine
+        .deploy(&std::fs::read_to_string(format!("{samples}/bpmn/harvo-behandelen.bpmn")).unwrap())
+        .await?;
+    let approves = r#"<scriptTask id="ID" scriptFormat="juel" camunda:resultVariable="approvalResult"><script>${S('{"approved": true}')}</script></scriptTask>"#;
+    engine.deploy(&models::process("accorderen", &[approves.into()])).await?;
+    for called in ["Routingformulier_UVO", "adviseren", "Vastgoedobject-beheren"] {
+        engine.deploy(&models::process(called, &[])).await?;
+    }
+    let host =
+        engine.host(&[]).backend(Backend::sandbox_with(&Catalogue::from_toml(CATALOGUE)?).await?);
+    let host = host.unit(Spec::new("utrecht.user-details").function(user_details));
+    let worker =
+        engine
+            .worker_on(host.configure(|config| {
+                config.topics = toml::from_str::<Config>(TOPICS).unwrap().topics
+            }))
+            .await?;
+    let (host, admin) = (&worker.host, worker.host.admin());
+    let variables = variables! {
+        "bptlAppId": "zac", "emailaddresses": ["adviseur@gemeente.example"],
+        "eigenschappen": [{ "naam": "Adres", "waarde": "Proefstraat 1" }, { "naam": "Opmerking", "waarde": "onbekend veld" }],
+        "bijlagen": [host.new_document(Some(false)).await?, host.new_document(Some(false)).await?],
+        "Organisatieonderdeel": { "betrokkeneType": "organisatorische_eenheid", "roltoelichting": "VGU", "betrokkeneIdentificatie": { "identificatie": "VGU" } },
+    };
+
+    let id = engine.start_process("HARVO_behandelen", &variables).await?;
+    advance(&engine, &id, |_| false).await?;
+    let ended = engine.ended(&id).await?;
+    let zaak = text(&ended["zaakUrl"]);
+    for (collection, count) in
+        [("statussen", 4), ("rollen", 2), ("zaakinformatieobjecten", 2), ("zaakeigenschappen", 2)]
+    {
+        assert_eq!(admin.parts(&zaak, collection).await?.len(), count, "{collection}");
+    }
+    assert_eq!(admin.parts(&zaak, "zaakeigenschappen").await?[1]["waarde"], "20270301");
+    assert_eq!(engine.ended(&text(&ended["processInstanceId"])).await?["zaakUrl"], zaak);
+
+    let cancelled = engine.start_process("HARVO_behandelen", &variables).await?;
+    advance(&engine, &cancelled, |_| true).await?;
+    engine
+        .post(
+            "message",
+            json!({ "messageName": "Annuleer behandeling", "processInstanceId": cancelled }),
+        )
+        .await?;
+    assert_eq!(engine.ended(&cancelled).await?["einddatum"], "2027-01-15");
+    assert_eq!(worker.zaken().await?, 2);
+    Ok(())
+}

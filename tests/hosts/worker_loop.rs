@@ -1,0 +1,392 @@
+//! The loop under faults, on the stand-in and in simulated time.
+
+use std::time::Duration;
+
+use bptl::{
+    Result, Task, TopicConfig, Variables,
+    testkit::{Backend, Fault},
+    variables,
+    worker::{EngineHealth, Engines},
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    cases,
+    engine::{Engine, text},
+    rig::Rig,
+    stand_in::{Job, Trouble},
+};
+
+cases!(CASES:
+    a_long_task_is_delivered_once,
+    a_task_that_comes_back_is_not_started_twice,
+    no_more_is_fetched_than_can_start,
+    a_topic_has_a_limit_of_its_own,
+    a_stalled_poll_is_given_up,
+    stopping_takes_as_long_as_the_running_task,
+    an_engine_that_is_down_or_refuses_is_asked_patiently,
+    a_lost_lease_stops_the_writes_and_leaves_one_zaak,
+    a_killed_worker_leaves_one_whole_zaak,
+    a_report_is_repeated_and_the_work_is_not,
+    an_unanswered_report_holds_up_no_other_task,
+    a_result_that_the_engine_keeps_refusing_is_an_incident,
+    an_unreadable_task_harms_no_other,
+    a_callback_is_sent_once_and_only_where_allowed,
+);
+cases!(CAMUNDA_8:
+    a_long_task_is_delivered_once,
+    a_task_that_comes_back_is_not_started_twice,
+    no_more_is_fetched_than_can_start,
+    a_topic_has_a_limit_of_its_own,
+    tokens_are_renewed_in_time_and_shared,
+    back_pressure_is_waited_out,
+    a_start_and_a_message_are_sent_once,
+);
+
+const SECOND: Duration = Duration::from_secs(1);
+const ALWAYS: usize = usize::MAX;
+
+async fn act(engine: &Engine, n: &str) -> Result<String> {
+    engine.start("act", variables! { "n": n }).await
+}
+
+/// A worker without services, whose lease is this many seconds and little more.
+async fn with_lease(engine: &mut Engine, seconds: u32) -> Result<Rig> {
+    (engine.config.lease, engine.config.timeout) = (Some(SECOND * seconds), Some(SECOND / 10));
+    engine.worker_on(engine.host(&["act"]).configure(|config| config.services.clear())).await
+}
+
+fn new_zaak() -> Variables {
+    variables! { "organisatieRSIN": "002220647", "catalogusDomein": "DEMO", "zaaktypeIdentificatie": "VERGUNNING" }
+}
+
+async fn a_long_task_is_delivered_once(mut engine: Engine) -> Result<()> {
+    let _worker = with_lease(&mut engine, 2).await?;
+    let id = act(&engine, "6 write").await?;
+    engine.ended(&id).await?;
+    assert_eq!(engine.stand_in().job(&id).deliveries, 1);
+    Ok(())
+}
+
+async fn a_task_that_comes_back_is_not_started_twice(mut engine: Engine) -> Result<()> {
+    let worker = with_lease(&mut engine, 2).await?;
+    let slow = act(&engine, "6").await?;
+    for renewal in ["extendLock", "9007199254741017"] {
+        engine.stand_in().trouble(renewal, ALWAYS, Trouble::Down);
+    }
+    sleep(SECOND * 3).await;
+    engine.ended(&act(&engine, "0").await?).await?;
+    assert!(engine.stand_in().job(&slow).ended.is_none(), "other tasks keep flowing");
+    engine.ended(&slow).await?;
+    assert!(engine.stand_in().job(&slow).deliveries > 1 && worker.runs().keys.len() == 2);
+    Ok(())
+}
+
+async fn no_more_is_fetched_than_can_start(mut engine: Engine) -> Result<()> {
+    engine.config.concurrency = 4.try_into().ok();
+    let mut ids = Vec::new();
+    for _ in 0..100 {
+        ids.push(act(&engine, "1").await?);
+    }
+    let (worker, started) = (with_lease(&mut engine, 3).await?, Instant::now());
+    for id in &ids {
+        engine.ended(id).await?;
+        assert_eq!(engine.stand_in().job(id).deliveries, 1);
+    }
+    assert!(
+        worker.runs().most_at_once == 4 && started.elapsed() < SECOND * 27,
+        "{:?}",
+        started.elapsed()
+    );
+    let fetch = &[engine.stand_in().calls("fetchAndLock"), engine.stand_in().calls("activation")]
+        .concat()[0];
+    assert_eq!(
+        fetch.get("fetchVariable").unwrap_or(&fetch["topics"][0]["variables"]),
+        &json!(["callbackUrl", "n"])
+    );
+    Ok(())
+}
+
+async fn a_topic_has_a_limit_of_its_own(mut engine: Engine) -> Result<()> {
+    engine.config.limits.insert("act".into(), 2.try_into().unwrap());
+    let mut last = String::new();
+    for _ in 0..10 {
+        last = act(&engine, "5").await?;
+    }
+    let (worker, started) = (engine.worker(&["act", "core.noop"]).await?, Instant::now());
+    engine.ended(&engine.start("core.noop", variables! {}).await?).await?;
+    assert!(started.elapsed() < SECOND);
+    engine.ended(&last).await?;
+    assert_eq!(worker.runs().most_at_once, 2);
+    Ok(())
+}
+
+async fn a_stalled_poll_is_given_up(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["act"]).await?;
+    sleep(SECOND * 100).await;
+    assert!(worker.health.is_ready(), "an empty poll is no error");
+    for stall in [Trouble::Hangs, Trouble::StallsInBody] {
+        let (polls, stand_in) = (engine.stand_in().calls("fetchAndLock").len(), engine.stand_in());
+        stand_in.trouble("fetchAndLock", 1, stall);
+        while stand_in.calls("fetchAndLock").len() == polls {
+            sleep(SECOND / 100).await;
+        }
+        let id = act(&engine, "0").await?;
+        sleep(SECOND * 30 + SECOND / 10).await;
+        assert!(
+            matches!(&worker.health.engines()["main"], EngineHealth::Down(why) if why.contains("no answer within 30s"))
+        );
+        engine.ended(&id).await?;
+    }
+    Ok(())
+}
+
+async fn stopping_takes_as_long_as_the_running_task(mut engine: Engine) -> Result<()> {
+    engine.config.long_poll = Some(SECOND * 60);
+    let (id, mut worker) = (act(&engine, "2").await?, engine.worker(&["act"]).await?);
+    sleep(SECOND).await;
+    let asked = Instant::now();
+    worker.stop().await;
+    assert!(
+        asked.elapsed() <= SECOND * 11 / 10
+            && engine.stand_in().job(&id).ended.is_some()
+            && !worker.health.is_ready()
+    );
+    Ok(())
+}
+
+async fn an_engine_that_is_down_or_refuses_is_asked_patiently(engine: Engine) -> Result<()> {
+    for (trouble, part) in [
+        (Trouble::Down, "connection refused"),
+        (Trouble::Answers(401, Value::Null), "answered 401"),
+        (Trouble::Answers(200, json!("?")), "no list of tasks"),
+    ] {
+        engine.stand_in().trouble("fetchAndLock", ALWAYS, trouble);
+        engine.stand_in().state().calls.clear();
+        let (id, mut worker) = (act(&engine, "0").await?, engine.worker(&["act"]).await?);
+        sleep(SECOND * 600).await;
+        assert!(
+            matches!(&worker.health.engines()["main"], EngineHealth::Down(why) if why.contains(part)),
+            "{:?}",
+            worker.health
+        );
+        assert!(engine.stand_in().calls("fetchAndLock").len() < 50);
+        engine.stand_in().heal();
+        engine.ended(&id).await?;
+        assert!(worker.health.is_ready());
+        worker.stop().await;
+    }
+    Ok(())
+}
+
+async fn on_standard_server(engine: &Engine, backend: &Backend) -> Result<Rig> {
+    engine
+        .worker_on(engine.host(&["zaken.create-zaak"]).backend(backend.clone().standard_only(true)))
+        .await
+}
+
+async fn assert_one_whole_zaak(engine: &Engine, id: &str, worker: &Rig) -> Result<()> {
+    let zaak = text(&engine.ended(id).await?["zaakUrl"]);
+    assert_eq!(
+        (worker.zaken().await?, worker.host.admin().parts(&zaak, "statussen").await?.len()),
+        (1, 1)
+    );
+    Ok(())
+}
+
+async fn a_lost_lease_stops_the_writes_and_leaves_one_zaak(engine: Engine) -> Result<()> {
+    let backend = Backend::sandbox().await;
+    let first = on_standard_server(&engine, &backend).await?;
+    first.host.fail("POST /v1/zaken", Fault::NoAnswer, 1);
+    let id = engine.start("zaken.create-zaak", new_zaak()).await?;
+    sleep(SECOND).await;
+    engine.stand_in().state().jobs[0].worker = "another".into();
+    sleep(SECOND * 40).await;
+    assert!(!first.host.requests().iter().any(|request| request.is("POST /statussen")));
+    assert_one_whole_zaak(&engine, &id, &first).await
+}
+
+async fn a_killed_worker_leaves_one_whole_zaak(engine: Engine) -> Result<()> {
+    let backend = Backend::sandbox().await;
+    let first = on_standard_server(&engine, &backend).await?;
+    first.host.fail("POST /v1/zaken", Fault::KilledAfter, 1);
+    let id = engine.start("zaken.create-zaak", new_zaak()).await?;
+    sleep(SECOND).await;
+    first.kill();
+    assert_one_whole_zaak(&engine, &id, &on_standard_server(&engine, &backend).await?).await
+}
+
+async fn a_report_is_repeated_and_the_work_is_not(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["act"]).await?;
+    let collision =
+        Trouble::Answers(500, json!({ "type": "OptimisticLockingException", "code": 1 }));
+    let troubles = [
+        (1, Trouble::Answers(500, Value::Null)),
+        (1, Trouble::Answers(503, Value::Null)),
+        (40, Trouble::Down),
+        (15, collision),
+    ];
+    for (runs, (times, trouble)) in (1..).zip(troubles) {
+        engine.stand_in().trouble("complete", times, trouble);
+        let id = act(&engine, "0").await?;
+        engine.ended(&id).await?;
+        assert!(worker.runs().keys.len() == runs && engine.stand_in().job(&id).failures.is_empty());
+    }
+    Ok(())
+}
+
+async fn an_unanswered_report_holds_up_no_other_task(engine: Engine) -> Result<()> {
+    let (worker, stuck, started) =
+        (engine.worker(&["act"]).await?, act(&engine, "0").await?, Instant::now());
+    engine.stand_in().trouble("complete", 1, Trouble::Hangs);
+    engine.ended(&act(&engine, "1").await?).await?;
+    assert!(started.elapsed() < SECOND * 2);
+    engine.ended(&stuck).await?;
+    assert_eq!(worker.runs().keys.len(), 2);
+    Ok(())
+}
+
+async fn a_result_that_the_engine_keeps_refusing_is_an_incident(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["zaken.create-zaak"]).await?;
+    engine.stand_in().trouble(
+        "complete",
+        ALWAYS,
+        Trouble::Answers(500, json!({ "code": 0, "message": "a later step threw" })),
+    );
+    let id = engine.start("zaken.create-zaak", new_zaak()).await?;
+    let (message, job) = engine.incident(&id).await?;
+    assert!(
+        message.contains("the work is done, but the engine refuses its result")
+            && message.contains("a later step threw"),
+        "{message}"
+    );
+    assert!(
+        text(&engine.stand_in().job(&id).failures[0]["errorDetails"])
+            .contains("This attempt created https://sandbox.example/zaken/")
+    );
+    engine.stand_in().heal();
+    engine.retry(&job).await?;
+    assert_one_whole_zaak(&engine, &id, &worker).await
+}
+
+async fn an_unreadable_task_harms_no_other(engine: Engine) -> Result<()> {
+    let add = |variables: &str| {
+        engine.stand_in().add(Job {
+            topic: "act".into(),
+            variables: variables.into(),
+            ..Job::default()
+        })
+    };
+    let deep = format!(r#"{{"n": {{"value": {}{}}}}}"#, "[".repeat(5000), "]".repeat(5000));
+    let java = r#"{"type": "Object", "value": "rO0", "valueInfo": {"serializationDataFormat": "application/x-java-serialized-object"}}"#;
+    let bad = [
+        r#"{"n": {"value": "a\u0000b"}}"#,
+        r#"{"n": {"value": "\ud800"}}"#,
+        r#"{"n": {"type": "Json", "value": "{"}}"#,
+        &deep,
+        &format!(r#"{{"n": {java}}}"#),
+    ]
+    .map(add);
+    let good = add(&format!(
+        r#"{{"n": {{"value": "0"}}, "a": {java}, "b": {{"type": "Json", "value": null}}, "c": {{"value": "\ud800"}}}}"#
+    ));
+    let _worker = engine.worker(&["act"]).await?;
+    engine.ended(&good).await?;
+    for id in bad {
+        assert!(engine.incident(&id).await?.0.starts_with("[invalid-input] `n` "));
+    }
+    Ok(())
+}
+
+async fn a_callback_is_sent_once_and_only_where_allowed(engine: Engine) -> Result<()> {
+    let (worker, stand_in) = (engine.worker(&["act"]).await?, engine.stand_in());
+    let with = |n: &str, url: Value| engine.start("act", variables! { "n": n, "callbackUrl": url });
+    stand_in.trouble("callback", 1, Trouble::Answers(500, Value::Null));
+    for url in [
+        json!("https://zac.example/callback"),
+        json!("https://zac.example/callback"),
+        json!(""),
+        Value::Null,
+    ] {
+        engine.ended(&with("0", url).await?).await?;
+    }
+    engine.incident(&with("panic", json!("https://zac.example/callback")).await?).await?;
+    let (message, _) =
+        engine.incident(&with("0", json!("https://elders.example/callback")).await?).await?;
+    assert!(message.contains("`callbackUrl` points at https://elders.example"), "{message}");
+    assert_eq!(
+        (stand_in.calls("callback"), stand_in.calls("complete").len(), worker.runs().keys.len()),
+        (vec![Value::Null; 2], 4, 5)
+    );
+    Ok(())
+}
+
+async fn tokens_are_renewed_in_time_and_shared(mut engine: Engine) -> Result<()> {
+    let auth = "type = 'oauth2'\ntoken_url = 'https://login.example/token'\nclient_id = 'c'\nclient_secret = 's'";
+    (engine.config.auth, engine.config.long_poll) = (toml::from_str(auth).unwrap(), Some(SECOND));
+    let ten = |config: &mut bptl::Config| {
+        config.topics.extend((0..10).map(|number| (format!("t{number}"), TopicConfig::new("act"))))
+    };
+    let (worker, stand_in) =
+        (engine.worker_on(engine.host(&[]).configure(ten)).await?, engine.stand_in());
+    for number in 0..30 {
+        if number == 14 {
+            assert!(stand_in.calls("refused").is_empty());
+            *stand_in.state().tokens.last_mut().unwrap() = Instant::now();
+        }
+        engine
+            .ended(&engine.start(&format!("t{}", number % 10), variables! { "n": "0.9" }).await?)
+            .await?;
+    }
+    assert!(worker.runs().keys.len() == 30 && !stand_in.calls("refused").is_empty());
+    assert!(stand_in.calls("token").len() <= 10, "{}", stand_in.calls("token").len());
+    Ok(())
+}
+
+async fn back_pressure_is_waited_out(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["act"]).await?;
+    for status in [503, 500, 429] {
+        engine.stand_in().trouble(
+            "completion",
+            8,
+            Trouble::Answers(
+                status,
+                json!({ "title": "RESOURCE_EXHAUSTED", "detail": "Slow down." }),
+            ),
+        );
+        assert_eq!(engine.ended(&act(&engine, "0").await?).await?["done"], true);
+    }
+    assert_eq!(worker.runs().keys.len(), 3);
+
+    let mut anonymous = engine.config.clone();
+    anonymous.namespace.clear();
+    assert!(
+        Engines::new([("main".to_owned(), anonymous)])
+            .unwrap_err()
+            .to_string()
+            .contains("needs a `namespace`")
+    );
+    Ok(())
+}
+
+async fn a_start_and_a_message_are_sent_once(engine: Engine) -> Result<()> {
+    let (worker, stand_in) = (engine.worker(&["act"]).await?, engine.stand_in());
+    let variables =
+        variables! { "subprocessDefinition": "p", "messageName": "m", "messageBusinessKey": "k" };
+    for unit in ["process.start", "process.message", "process.start", "process.message"] {
+        worker.host.execute(Task::new(unit, "1", variables.clone())).await.into_result()?;
+    }
+    assert_eq!(
+        (stand_in.calls("process-instances").len(), stand_in.calls("publication").len()),
+        (1, 1)
+    );
+
+    stand_in.trouble("process-instances", 1, Trouble::Hangs);
+    let lost = worker.host.deliver(Task::new("process.start", "2", variables)).await;
+    assert_eq!(
+        (lost.error().unwrap().code(), stand_in.calls("process-instances").len()),
+        ("in-doubt", 2)
+    );
+    Ok(())
+}
