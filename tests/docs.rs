@@ -7,3 +7,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/writing-a-unit.md")]
 struct WritingAUnit;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/worker.md")]
+struct Worker;

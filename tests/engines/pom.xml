@@ -122,6 +122,10 @@
           <artifactId>flowable-spring-boot-starter-process-rest</artifactId>
           <version>7.2.0</version>
         </dependency>
+        <dependency>
+          <groupId>org.apache.httpcomponents.client5</groupId>
+          <artifactId>httpclient5</artifactId>
+        </dependency>
       </dependencies>
     </profile>
   </profiles>

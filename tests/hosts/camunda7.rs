@@ -148,9 +148,7 @@ async fn only_the_chosen_tenants_are_served(mut engine: Engine) -> Result<()> {
             )
             .await?;
         let path = format!("process-definition/key/{key}/tenant-id/{tenant}/start");
-let started = engine.post(&path,
-            json!({ "variables": { "n": { "value": "0" } } }),
-        );
+        let started = engine.post(&path, json!({ "variables": { "n": { "value": "0" } } }));
         ids.push(text(&started.await?["id"]));
     }
     engine.config.tenants = vec!["ours".into()];

@@ -71,7 +71,10 @@ impl Engine {
             (url.as_ref().map(|_| Duration::from_millis(500)), Some(Duration::from_millis(100)));
         let rest = Arc::new(Endpoint::new(
             "test",
-            ServiceConfig::new(config.url.clone(), Auth::None),
+            ServiceConfig::new(
+                config.url.to_string().replace("external-job-api/", "").parse()?,
+                Auth::None,
+            ),
             &[],
             None,
         )?);

@@ -94,11 +94,11 @@ async fn the_model_has_settings(engine: Engine) -> Result<()> {
     let (message, _) = engine
         .incident(
             &engine
-                .start_with("act", variables! { "retrys": "2" }, variables! { "n": "0" })
+                .start_with("act", variables! { "retires": "2" }, variables! { "n": "0" })
                 .await?,
         )
         .await?;
-    assert!(message.contains("no setting `retrys` (did you mean `retries`?)"), "{message}");
+    assert!(message.contains("no setting `retires` (did you mean `retries`?)"), "{message}");
     Ok(())
 }
 
@@ -215,8 +215,10 @@ async fn instants_get_the_engines_date_type(engine: Engine) -> Result<()> {
     let id = engine.start("make", variables! {}).await?;
     engine.ended(&id).await?;
     let made = engine.typed_variables(&id).await?;
-    for (name, wanted) in [("whole", "2026-03-29T00:30:00Z"), ("fine", "2026-03-29T00:30:00.123Z")]
-    {
+    // Flowable stores the milliseconds too, but its API does not show them.
+    let fine =
+        if engine.is_flowable() { "2026-03-29T00:30:00Z" } else { "2026-03-29T00:30:00.123Z" };
+    for (name, wanted) in [("whole", "2026-03-29T00:30:00Z"), ("fine", fine)] {
         assert_eq!(text(&made[name]["type"]).to_lowercase(), "date");
         assert_eq!(text(&made[name]["value"]).parse::<bptl::Timestamp>()?, wanted.parse()?);
     }

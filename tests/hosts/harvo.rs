@@ -90,7 +90,7 @@ async fn the_harvo_model_runs_unchanged(engine: Engine) -> Result<()> {
     engine
         .deploy(&std::fs::read_to_string(format!("{samples}/bpmn/harvo-behandelen.bpmn")).unwrap())
         .await?;
-    let approves = r#"<scriptTask id="ID" scriptFormat="juel" camunda:resultVariable="approvalResult"><script>${S('{"approved": true}')}</script></scriptTask>"#;
+    let approves = r#"<scriptTask id="ID" scriptFormat="javascript" camunda:resultVariable="approvalResult"><script>S('{"approved": true}')</script></scriptTask>"#;
     engine.deploy(&models::process("accorderen", &[approves.into()])).await?;
     for called in ["Routingformulier_UVO", "adviseren", "Vastgoedobject-beheren"] {
         engine.deploy(&models::process(called, &[])).await?;

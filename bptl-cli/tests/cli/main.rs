@@ -1,6 +1,7 @@
 //! The `bptl` program, as a user runs it.
 
 mod run;
+mod serve;
 mod support;
 
 use support::*;
@@ -39,6 +40,29 @@ fn the_unit_reference_is_current() {
         page.replace("\r\n", "\n") == current,
         "run `cargo run --bin bptl -- units --markdown > docs/units.md`"
     );
+}
+
+#[test]
+fn the_configurations_in_the_manual_load() {
+    let folder = tempfile::tempdir().unwrap();
+    for page in ["configuration", "worker", "rest", "writing-once"] {
+        let text =
+            std::fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
+                .unwrap();
+        let samples: String =
+            text.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        std::fs::write(folder.path().join("bptl.toml"), &samples).unwrap();
+        let secrets = samples
+            .split("env = \"")
+            .skip(1)
+            .filter_map(|rest| Some((rest.split('"').next()?, "secret")));
+        let output = command(&["run", "core.noop", "--config", "bptl.toml"])
+            .current_dir(&folder)
+            .envs(secrets)
+            .output()
+            .unwrap();
+        assert!(!samples.is_empty() && output.status.success(), "{page}: {output:?}");
+    }
 }
 
 #[test]

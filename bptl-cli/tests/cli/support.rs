@@ -87,6 +87,23 @@ impl Sandbox {
         Self { config, process, _folder: folder }
     }
 
+    pub fn origin(&self) -> String {
+        std::fs::read_to_string(&self.config)
+            .unwrap()
+            .split('"')
+            .nth(1)
+            .unwrap()
+            .replace("zaken/api/v1/", "")
+    }
+
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn new_document(&self) -> String {
+        let admin = bptl::testkit::Admin::new(self.origin().parse().unwrap(), None).unwrap();
+        let types = admin.list("catalogi/api/v1/informatieobjecttypen", &[]).await.unwrap();
+        let document = serde_json::json!({ "bronorganisatie": "002220647", "creatiedatum": "2026-01-01", "titel": "a", "auteur": "b", "taal": "dut", "informatieobjecttype": types[0]["url"] });
+        admin.create("documenten/api/v1/enkelvoudiginformatieobjecten", document).await.unwrap()
+    }
+
     pub fn edit_config(&self, edit: impl FnOnce(String) -> String) {
         std::fs::write(&self.config, edit(std::fs::read_to_string(&self.config).unwrap())).unwrap();
     }

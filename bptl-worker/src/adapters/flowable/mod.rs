@@ -34,6 +34,8 @@ pub(crate) struct Ticket {
     id: String,
     worker_id: Arc<str>,
     execution: String,
+    retries: u32,
+    has_failed: bool,
     binaries: Vec<String>,
     originals: Originals,
 }
@@ -108,6 +110,8 @@ impl Flowable {
             id: acquired.id,
             worker_id: fetch.worker_id.clone(),
             execution,
+            retries: acquired.retries,
+            has_failed: task.attempts_left.is_some(),
             binaries: Vec::new(),
             originals: Originals::default(),
         };
@@ -236,12 +240,12 @@ impl Engine for Flowable {
         )
     }
 
+    /// As a failure that costs no retry: `unacquire` leaves the process instance of an exclusive job locked.
     async fn release(&self, ticket: &Ticket) -> Result<()> {
+        let message = ticket.has_failed.then_some("the worker stopped");
+        let body = json!({ "workerId": ticket.worker_id, "retries": ticket.retries, "errorMessage": message });
         self.connection
-            .post(
-                &[JOB_API, "unacquire", "jobs", &ticket.id],
-                &json!({ "workerId": ticket.worker_id }),
-            )
+            .post(&[JOB_API, "acquire", "jobs", &ticket.id, "fail"], &body)
             .await
             .map(drop)
     }
