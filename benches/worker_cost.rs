@@ -99,7 +99,18 @@ async fn complete(State(backlog): State<Shared>, Json(_): Json<Value>) -> Status
 }
 
 /// Microseconds of CPU a task, megabytes, and tasks a second.
-async fn measure(backlog: &Shared, size: usize, command: &mut Command) -> [f64; 3] {
+///
+/// Each round has a server of its own, so that the last fetch of a killed worker takes no tasks.
+async fn measure(size: usize, command_for: impl Fn(&str) -> Command) -> [f64; 3] {
+    let backlog = Shared::default();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut command = command_for(&format!("http://{}", listener.local_addr().unwrap()));
+    let routes = Router::new()
+        .route("/external-task/fetchAndLock", post(fetch))
+        .route("/external-task/{id}/complete", post(complete));
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    tokio::spawn(axum::serve(listener, routes.with_state(backlog.clone())).into_future());
+
     let mut worker =
         command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the worker starts");
     *backlog.lock().unwrap() = Backlog { size, process: worker.id(), ..Backlog::default() };
@@ -131,33 +142,26 @@ fn summary(rounds: &[[f64; 3]], column: usize) -> (f64, String) {
 async fn main() {
     let arguments: Vec<_> = std::env::args().collect();
     let size = arguments.get(3).map_or(10_000, |size| size.parse().expect("a number of tasks"));
-    let (backlog, listener) =
-        (Shared::default(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let routes = Router::new()
-        .route("/external-task/fetchAndLock", post(fetch))
-        .route("/external-task/{id}/complete", post(complete));
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    tokio::spawn(axum::serve(listener, routes.with_state(backlog.clone())).into_future());
-
     let config = tempfile::NamedTempFile::new().unwrap();
-    let settings = format!(
-        "topics.noop.unit = 'core.noop'\nengines.main = {{ type = 'camunda7', url = {}, concurrency = 100 }}",
-        json!(url)
-    );
-    fs::write(&config, settings).unwrap();
+    let bptl = |url: &str| {
+        let settings = format!(
+            "topics.noop.unit = 'core.noop'\nengines.main = {{ type = 'camunda7', url = {}, concurrency = 100 }}",
+            json!(url)
+        );
+        fs::write(&config, settings).unwrap();
+        let mut command = Command::new(&arguments[1]);
+        command.args(["worker", "--config"]).arg(config.path());
+        command
+    };
+    let javascript = |url: &str| {
+        let mut command = Command::new("node");
+        command.args([&arguments[2], url]);
+        command
+    };
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        ours.push(
-            measure(
-                &backlog,
-                size,
-                Command::new(&arguments[1]).args(["worker", "--config"]).arg(config.path()),
-            )
-            .await,
-        );
-        theirs
-            .push(measure(&backlog, size, Command::new("node").args([&arguments[2], &url])).await);
+        ours.push(measure(size, bptl).await);
+        theirs.push(measure(size, javascript).await);
     }
     println!(
         "{size} tasks; the median of {ROUNDS} rounds, with the range\n\n| Worker | CPU a task, µs | Memory, MB | Tasks a second |\n|---|---|---|---|"

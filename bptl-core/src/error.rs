@@ -222,7 +222,7 @@ impl Error {
         self.0.status
     }
 
-    /// The `code` of the answer as a whole, or else its `title`.
+    /// The `code` of the answer as a whole, or else the title that the server gave it.
     pub fn server_code(&self) -> Option<&str> {
         self.0.server_code.as_deref()
     }

@@ -32,7 +32,10 @@ pub(crate) async fn read_json(body: Body) -> Result<Value, Refusal> {
     let bytes = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, MAX_BYTES))
         .await
         .map_err(too_slow)?
-        .map_err(|_| too_large())?;
+        .map_err(|error| match error.into_inner().is::<http_body_util::LengthLimitError>() {
+            true => too_large(),
+            false => Refusal::detail(StatusCode::BAD_REQUEST, "The body of the request is broken."),
+        })?;
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map_err(
         |error| {
             Refusal::detail(

@@ -34,6 +34,16 @@ pub(crate) async fn handle(
     }
     let variables = variables! { "event": read_json(body).await? };
     if passes(&hook.filter, "event", &variables) {
+        // Otherwise the work would go ahead without them, and the sender would never know.
+        let mut picked = host
+            .0
+            .executor
+            .topic(&hook.topic)
+            .into_iter()
+            .flat_map(|topic| topic.config().inputs.values());
+        if let Some(path) = picked.find(|path| variables.pick(path).is_none()) {
+            return Err(Refusal::field(path, "The hook's topic needs this field."));
+        }
         let task = Task::new(&hook.topic, id_of(hook, &variables)?, variables)
             .namespace(json!(["hook", name]).to_string());
         result_of(host.execute(task).await)?;

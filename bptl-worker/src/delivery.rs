@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use bptl_core::{Error, Lease, Outcome, Verdict, duration::back_off, redact};
+use bptl_core::{Error, Lease, Outcome, Verdict, code, duration::back_off, redact};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -121,7 +121,7 @@ impl<E: Engine> Delivery<E> {
         let problem = match answer {
             Ok(Ok(Receipt::Accepted)) if self.lease.remaining().is_zero() => return,
             Ok(Ok(Receipt::Accepted)) => return self.lease.move_to(asked + length),
-            Ok(Ok(Receipt::Gone)) => {
+            Ok(Ok(Receipt::Gone | Receipt::Lost)) => {
                 self.lease.move_to(asked);
                 "the task is no longer ours".to_owned()
             }
@@ -140,13 +140,20 @@ impl<E: Engine> Delivery<E> {
         for earlier in 0.. {
             let error = match self.source.engine.report(ticket, report).await {
                 Ok(Receipt::Gone) if may_have_landed => return Receipt::Accepted,
-                Ok(Receipt::Gone) => break,
+                Ok(Receipt::Gone | Receipt::Lost) => break,
                 Ok(Receipt::Failed(error)) if failed + 1 < FAILED_REPORTS => {
                     failed += 1;
                     error
                 }
                 Ok(last_word) => return last_word,
                 Err(_) if started.elapsed() > REPORT_FOR => break,
+                // A proxy's, for an engine that restarts; or a terse engine's, for a task that is gone.
+                Err(error)
+                    if error.status().is_some_and(|status| status == 404)
+                        && self.lease.remaining().is_zero() =>
+                {
+                    break;
+                }
                 Err(error) => error,
             };
             may_have_landed |= !error.is_without_effect();
@@ -176,7 +183,12 @@ impl<E: Engine> Delivery<E> {
         let message = format!("[{}] {error}", error.code());
         let mut details = format!("{message}\n\nTopic: {}", log.topic.topic);
         details.extend(outcome.effects.iter().map(|effect| format!("\nThis attempt {effect}")));
-        details += "\n\nA retry of this task finishes the work without repeating a write.";
+        details += match error.code() {
+            code::IN_DOUBT => {
+                "\n\nSee whether it happened. If so, complete this task by hand; if not, restart the activity."
+            }
+            _ => "\n\nA retry of this task repeats no write.",
+        };
         let report = Report::Fail { message: &message, details: &details, attempts_left, delay };
         if let Receipt::Refused(error) | Receipt::Failed(error) =
             self.report(ticket, &report, log).await

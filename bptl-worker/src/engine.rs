@@ -129,8 +129,10 @@ pub enum Report<'a> {
 pub enum Receipt {
     /// It took it.
     Accepted,
-    /// The job is done, cancelled or somebody else's.
+    /// The job is done or cancelled.
     Gone,
+    /// The job is somebody else's now, or is suspended.
+    Lost,
     /// It will never take this call. The job becomes an incident.
     Refused(Error),
     /// It failed, perhaps for good. After a few more tries this counts as refused.

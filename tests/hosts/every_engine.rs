@@ -201,6 +201,13 @@ async fn a_message_is_sent_once(engine: Engine) -> Result<()> {
         "{early:?}"
     );
 
+    let blank = message("0", variables! { "messageCorrelationKeys": { "aanvraag": null } });
+    assert_eq!(worker.host.execute(blank).await.error().unwrap().code(), "invalid-input");
+
+    // This one has the same key, but waits for something else.
+    let busy = models::task(engine.kind, &engine.name("nobody"), &variables! {}, "");
+    engine.deploy(&models::process(&engine.name("busy"), &[busy])).await?;
+    engine.start_process(&engine.name("busy"), &variables! { "aanvraag": key }).await?;
     let id = engine.start_process(&key, &variables! { "aanvraag": key }).await?;
     for task in [first.clone(), first, message("2", variables! { "messageProcessInstanceId": id })]
     {

@@ -14,7 +14,7 @@ use crate::{
     models,
 };
 
-cases!(CASES: a_case_runs_by_external_worker, a_case_runs_by_http_task, parallel_jobs_of_one_instance_all_run, a_binary_variable_is_a_file);
+cases!(CASES: a_case_runs_by_external_worker, a_case_runs_by_http_task, parallel_jobs_of_one_instance_all_run, a_binary_variable_is_a_file, options_that_hide_the_variables_are_an_incident);
 
 fn application() -> Variables {
     variables! { "organisatieRSIN": "002220647", "catalogusDomein": "DEMO", "zaaktypeIdentificatie": "VERGUNNING", "statusVolgnummer": "2", "omschrijving": "Verleend" }
@@ -101,6 +101,26 @@ async fn parallel_jobs_of_one_instance_all_run(engine: Engine) -> Result<()> {
     let worker = engine.worker(&["act"]).await?;
     engine.ended(&id).await?;
     assert_eq!(worker.runs().keys.iter().collect::<std::collections::BTreeSet<_>>().len(), 5);
+    Ok(())
+}
+
+async fn options_that_hide_the_variables_are_an_incident(engine: Engine) -> Result<()> {
+    let (_worker, key) = (engine.worker(&["zaken.relate-object"]).await?, engine.name("hidden"));
+    let task = models::task(
+        engine.kind,
+        &engine.name("zaken.relate-object"),
+        &variables! { "retries": 1 },
+        "",
+    );
+    engine
+        .deploy(&models::process(
+            &key,
+            &[task.replace(r#"<flowable:externalWorkerInParameter source="n" target="n"/>"#, "")],
+        ))
+        .await?;
+    let id =
+        engine.start_process(&key, &variables! { "zaakUrl": "https://zaken.example/" }).await?;
+    assert!(engine.incident(&id).await?.0.contains("passes only `bptlOptions`"));
     Ok(())
 }
 

@@ -224,6 +224,7 @@ async fn a_report_is_repeated_and_the_work_is_not(engine: Engine) -> Result<()> 
     let troubles = [
         (1, Trouble::Answers(500, Value::Null)),
         (1, Trouble::Answers(503, Value::Null)),
+        (3, Trouble::Answers(404, Value::Null)),
         (40, Trouble::Down),
         (15, collision),
     ];

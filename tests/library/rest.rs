@@ -199,6 +199,8 @@ async fn a_hook_filters_and_handles_an_event_once() {
     let event = |url: &str, soort: &str| json!({ "kanaal": "objecten", "resourceUrl": url, "kenmerken": { "soort": soort } });
     assert_eq!(served.post("/hooks/zaken", "", event("1", "a")).await.0, 401);
     assert_eq!(served.post("/hooks/anders", secret, event("1", "a")).await.0, 404);
+    let incomplete = json!({ "kanaal": "objecten", "kenmerken": { "soort": "a" } });
+    assert_eq!(served.post("/hooks/zaken", secret, incomplete).await.0, 400);
     served.host.fail("POST /zaak_registreren", Fault::Refused, 1);
     assert_eq!(served.post("/hooks/zaken", secret, event("1", "a")).await.0, 503);
     for (event, zaken) in [

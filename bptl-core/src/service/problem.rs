@@ -41,7 +41,8 @@ pub(super) fn error_of(answer: &Answer, secrets: &[String]) -> Error {
     let mut message = format!("answered {number}");
     let server_code = first_of(&["code"])
         .or(problem["code"].as_i64().map(|code| code.to_string()))
-        .or(first_of(&["title"]));
+        .or(first_of(&["title"]))
+        .or(first_of(&["message"]).filter(|_| problem["exception"].is_string()));
     message.extend(first_of(&["code"]).map(|code| format!(" {code}")));
     message.extend(
         first_of(&["detail", "exception", "message", "title"]).map(|detail| format!(": {detail}")),

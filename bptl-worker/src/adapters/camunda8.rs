@@ -143,7 +143,7 @@ fn is_back_pressure(error: &Error) -> bool {
 
 fn special(status: u16, error: &Error) -> Option<Result<Receipt>> {
     match status {
-        409 => Some(Ok(Receipt::Gone)),
+        409 => Some(Ok(Receipt::Lost)),
         _ => is_back_pressure(error).then(|| Err(error.clone().without_effect())),
     }
 }

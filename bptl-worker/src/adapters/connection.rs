@@ -1,7 +1,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bptl_core::{
-    Context, Error, Result, Url,
+    Context, Error, Result, Url, code,
     http::Method,
     service::{Answer, Call, Endpoint, Root, Transport},
 };
@@ -103,11 +103,18 @@ pub(super) fn receipt(
     let Err(error) = result else { return Ok(Receipt::Accepted) };
     let Some(status) = error.status().map(|status| status.as_u16()) else { return Err(error) };
     special(status, &error).unwrap_or(match status {
-        404 => Ok(Receipt::Gone),
+        404 if error.code() == code::NOT_FOUND => Ok(Receipt::Gone),
         400 | 413 | 422 => Ok(Receipt::Refused(error)),
         500 => Ok(Receipt::Failed(error)),
         _ => Err(error),
     })
+}
+
+/// A 500 in the engine's own words means that it rolled the transaction back.
+pub(super) fn explain(error: Error) -> Error {
+    let is_rolled_back =
+        error.status().is_some_and(|status| status == 500) && error.server_code().is_some();
+    if is_rolled_back { error.without_effect() } else { error }
 }
 
 pub(super) fn malformed(error: serde_json::Error) -> Error {

@@ -91,13 +91,17 @@ pub(crate) struct Message<'a> {
 }
 
 impl Message<'_> {
+    fn only<T>(&self, waiting: Vec<T>) -> Result<T> {
+        <[T; 1]>::try_from(waiting).map(|[only]| only).map_err(|all| self.no_receiver(all.len()))
+    }
+
     /// Transient, since the receiver may not have reached its wait yet.
-    fn no_receiver(&self) -> Error {
-        Error::transient(
-            NO_RECEIVER,
-            format!("not exactly one process waits for the message `{}`", self.name),
-        )
-        .without_effect()
+    fn no_receiver(&self, candidates: usize) -> Error {
+        let message = format!(
+            "{candidates} processes could take the message `{}`, and it needs one",
+            self.name
+        );
+        Error::transient(NO_RECEIVER, message).without_effect()
     }
 }
 

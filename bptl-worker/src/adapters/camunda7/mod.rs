@@ -134,7 +134,7 @@ fn special(status: u16, error: &Error) -> Option<Result<Receipt>> {
         (400, _)
             if says("locked by worker") || says("lock that expired") || says("is suspended") =>
         {
-            Some(Ok(Receipt::Gone))
+            Some(Ok(Receipt::Lost))
         }
         (500, _) if is_collision(error) => Some(Err(error.clone().without_effect())),
         (500, Some(COLUMN_TOO_SMALL)) => Some(Ok(Receipt::Refused(error.clone()))),

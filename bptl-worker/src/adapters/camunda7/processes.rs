@@ -7,20 +7,18 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Camunda7, is_collision,
+    Camunda7,
     values::{Originals, Typed},
 };
-use crate::adapters::{Connection, Instance, Message, Processes, START_MARKER, Start, unreadable};
+use crate::adapters::{
+    Connection, Instance, Message, Processes, START_MARKER, Start, connection::explain, unreadable,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Named {
     id: String,
     tenant_id: Option<String>,
-}
-
-fn explain(error: Error) -> Error {
-    if is_collision(&error) { error.without_effect() } else { error }
 }
 
 impl Camunda7 {
@@ -48,6 +46,27 @@ impl Camunda7 {
         ];
         let found: Vec<Named> = self.connection.get(&["process-definition"], &query).await?;
         start.choose(found.into_iter().map(|found| (found.id, found.tenant_id)).collect())
+    }
+
+    /// The instance that waits for a message. Left to the engine, a message for which nobody waits
+    /// would start any process that has it as its start event.
+    async fn receiver(&self, message: &Message<'_>) -> Result<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Execution {
+            process_instance_id: String,
+        }
+        let conditions = message
+            .correlation
+            .iter()
+            .map(|(name, value)| json!({ "name": name, "operator": "eq", "value": value }));
+        let query = json!({
+            "messageEventSubscriptionName": message.name, "processInstanceId": message.instance,
+            "businessKey": message.business_key, "processVariables": conditions.collect::<Vec<_>>(),
+            "tenantIdIn": message.tenant.map(|tenant| [tenant]),
+        });
+        let waiting: Vec<Execution> = self.connection.post(&["execution"], &query).await?.json()?;
+        message.only(waiting).map(|execution| execution.process_instance_id)
     }
 
     /// As the engine has them, so that each keeps its type.
@@ -108,15 +127,12 @@ impl Processes for Camunda7 {
     }
 
     async fn message(&self, cx: &Context, message: &Message<'_>) -> Result<()> {
-        let typed = |variables| Originals::default().encode_all(variables, &[]);
-        let body = json!({
-            "messageName": message.name, "processInstanceId": message.instance, "businessKey": message.business_key,
-            "tenantId": message.tenant.filter(|_| message.instance.is_none()),
-            "correlationKeys": typed(message.correlation)?, "processVariables": typed(message.variables)?,
-        });
+        let instance = self.receiver(message).await.map_err(Error::without_effect)?;
+        let variables = Originals::default().encode_all(message.variables, &[])?;
+        let body = json!({ "messageName": message.name, "processInstanceId": instance, "processVariables": variables });
         match self.connection.write(cx, Method::POST, &["message"], &body, explain).await {
             Err(error) if error.to_string().contains("MismatchingMessageCorrelation") => {
-                Err(message.no_receiver())
+                Err(message.no_receiver(0))
             }
             sent => sent.map(drop),
         }

@@ -126,6 +126,15 @@ impl Flowable {
             named.iter().find(|(name, _)| name == OPTIONS).map(|(_, raw)| options_of(raw));
         let mut problem =
             options.transpose().map(|options| task.options = options.unwrap_or_default()).err();
+        // One input parameter makes Flowable leave out all other variables, and the unit might skip.
+        if named.len() == 1
+            && named[0].0 == OPTIONS
+            && subscription.variables.as_ref().is_none_or(|wanted| wanted.len() > 1)
+        {
+            problem = Some(Error::invalid_input(format!(
+                "the model passes only `{OPTIONS}`: add an input parameter for each variable"
+            )));
+        }
         let key =
             task.options.key.as_ref().and_then(|path| path.split('.').next()).map(str::to_owned);
         for (name, raw) in named.into_iter().filter(|(name, _)| {
@@ -180,7 +189,7 @@ fn options_of(raw: &RawValue) -> Result<TaskOptions> {
 
 fn special(status: u16, error: &Error) -> Option<Result<Receipt>> {
     match status {
-        400 | 403 if error.to_string().contains("does not hold a lock") => Some(Ok(Receipt::Gone)),
+        400 | 403 if error.to_string().contains("does not hold a lock") => Some(Ok(Receipt::Lost)),
         500 if is_collision(error) => Some(Err(error.clone().without_effect())),
         _ => None,
     }

@@ -5,10 +5,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Flowable, is_collision,
+    Flowable,
     values::{Originals, Variable},
 };
-use crate::adapters::{Connection, Instance, Message, Processes, START_MARKER, Start, unreadable};
+use crate::adapters::{
+    Connection, Instance, Message, Processes, START_MARKER, Start, connection::explain, unreadable,
+};
+
+/// This many instances with one business key or correlation do not name a receiver.
+const MOST_CANDIDATES: usize = 100;
 
 #[derive(Deserialize)]
 struct Listed {
@@ -20,10 +25,6 @@ struct Listed {
 struct Named {
     id: String,
     tenant_id: Option<String>,
-}
-
-fn explain(error: Error) -> Error {
-    if is_collision(&error) { error.without_effect() } else { error }
 }
 
 fn equals(name: &str, value: &Value) -> Value {
@@ -106,20 +107,23 @@ impl Flowable {
 
     /// The execution that waits for a message.
     async fn receiver(&self, message: &Message<'_>) -> Result<String> {
-        let mut instance = message.instance.map(str::to_owned);
-        if message.business_key.is_some() || !message.correlation.is_empty() {
-            let conditions: Vec<_> =
-                message.correlation.iter().map(|(name, value)| equals(name, value)).collect();
-            let query = json!({ "processInstanceId": instance, "processBusinessKey": message.business_key, "variables": conditions, "tenantId": message.tenant });
-            let [only] = <[_; 1]>::try_from(self.query("process-instances", &query).await?)
-                .map_err(|_| message.no_receiver())?;
-            instance = Some(only.id);
+        let conditions: Vec<_> =
+            message.correlation.iter().map(|(name, value)| equals(name, value)).collect();
+        let query = json!({
+            "processInstanceId": message.instance, "processBusinessKey": message.business_key,
+            "variables": conditions, "tenantId": message.tenant, "size": MOST_CANDIDATES,
+        });
+        let candidates = self.query("process-instances", &query).await?;
+        if candidates.len() == MOST_CANDIDATES {
+            return Err(message.no_receiver(candidates.len()));
         }
-        let query =
-            json!({ "messageEventSubscriptionName": message.name, "processInstanceId": instance });
-        let [only] = <[_; 1]>::try_from(self.query("executions", &query).await?)
-            .map_err(|_| message.no_receiver())?;
-        Ok(only.id)
+        let mut waiting = Vec::new();
+        for Named { id, .. } in candidates {
+            let query =
+                json!({ "messageEventSubscriptionName": message.name, "processInstanceId": id });
+            waiting.extend(self.query("executions", &query).await?);
+        }
+        message.only(waiting).map(|execution| execution.id)
     }
 }
 
