@@ -7,7 +7,9 @@ mod flowable;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use bptl_core::{Context, Error, Resource, Result, TaskOptions, Url, Variables, async_trait};
+use bptl_core::{
+    Change, Context, Error, Resource, Result, TaskOptions, Url, Variables, async_trait,
+};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
@@ -114,6 +116,25 @@ impl Resource for Instance {
     fn url(&self) -> &Url {
         &self.url
     }
+}
+
+/// Gives the id of the instance that carries this task's marker, and starts it if there is none.
+async fn start_once<Found, Made>(
+    cx: &Context,
+    find: impl Fn(String) -> Found,
+    create: impl FnOnce(String) -> Made,
+) -> Result<String>
+where
+    Found: Future<Output = Result<Option<Instance>>>,
+    Made: Future<Output = Result<Instance>>,
+{
+    let marker = cx.key().step("start").to_string();
+    let create = || async {
+        let instance = create(marker.clone()).await?;
+        cx.record(Change::Created, &instance.url);
+        Ok(instance)
+    };
+    Ok(cx.ensure("start", || find(marker.clone()), create).await?.record.id)
 }
 
 /// Jobs are read one by one, and variables too, so that one that cannot be read harms no other.

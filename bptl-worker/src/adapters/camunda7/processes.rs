@@ -1,8 +1,6 @@
 use std::collections::BTreeMap;
 
-use bptl_core::{
-    Change, Context, Error, Result, async_trait, at_most_one, http::Method, variables,
-};
+use bptl_core::{Context, Error, Result, async_trait, at_most_one, http::Method, variables};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -11,7 +9,8 @@ use super::{
     values::{Originals, Typed},
 };
 use crate::adapters::{
-    Connection, Instance, Message, Processes, START_MARKER, Start, connection::explain, unreadable,
+    Connection, Instance, Message, Processes, START_MARKER, Start, connection::explain, start_once,
+    unreadable,
 };
 
 #[derive(Deserialize)]
@@ -27,7 +26,7 @@ impl Camunda7 {
     }
 
     /// Only root instances: a call activity may have passed the marker on.
-    async fn find(&self, marker: &str) -> Result<Option<Instance>> {
+    async fn find(&self, marker: String) -> Result<Option<Instance>> {
         let query = json!({ "rootProcessInstances": true, "variables": [{ "name": START_MARKER, "operator": "eq", "value": marker }] });
         // In this order, so that an instance that ends in between is still seen.
         let mut found: Vec<Named> =
@@ -100,8 +99,7 @@ impl Processes for Camunda7 {
     }
 
     async fn start(&self, cx: &Context, start: &Start<'_>) -> Result<String> {
-        let marker = cx.key().step("start").to_string();
-        let create = || async {
+        let create = |marker: String| async move {
             let (definition, mut variables) =
                 tokio::try_join!(self.definition(start), self.inherited(start))?;
             variables.extend(Originals::default().encode_all(
@@ -119,11 +117,9 @@ impl Processes for Camunda7 {
                     explain,
                 )
                 .await?;
-            let instance = self.instance(answer.json::<Named>()?.id);
-            cx.record(Change::Created, &instance.url);
-            Ok(instance)
+            Ok(self.instance(answer.json::<Named>()?.id))
         };
-        Ok(cx.ensure("start", || self.find(&marker), create).await?.record.id)
+        start_once(cx, |marker| self.find(marker), create).await
     }
 
     async fn message(&self, cx: &Context, message: &Message<'_>) -> Result<()> {

@@ -1,6 +1,4 @@
-use bptl_core::{
-    Change, Context, Error, Result, async_trait, at_most_one, http::Method, variables,
-};
+use bptl_core::{Context, Error, Result, async_trait, at_most_one, http::Method, variables};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -9,7 +7,8 @@ use super::{
     values::{Originals, Variable},
 };
 use crate::adapters::{
-    Connection, Instance, Message, Processes, START_MARKER, Start, connection::explain, unreadable,
+    Connection, Instance, Message, Processes, START_MARKER, Start, connection::explain, start_once,
+    unreadable,
 };
 
 /// This many instances with one business key or correlation do not name a receiver.
@@ -56,7 +55,7 @@ impl Flowable {
     }
 
     /// Only root instances: a call activity may have passed the marker on.
-    async fn find(&self, marker: &str) -> Result<Option<Instance>> {
+    async fn find(&self, marker: String) -> Result<Option<Instance>> {
         let query = json!({ "excludeSubprocesses": true, "variables": [equals(START_MARKER, &marker.into())] });
         let mut found = self.query("process-instances", &query).await?;
         if found.is_empty() {
@@ -134,8 +133,7 @@ impl Processes for Flowable {
     }
 
     async fn start(&self, cx: &Context, start: &Start<'_>) -> Result<String> {
-        let marker = cx.key().step("start").to_string();
-        let create = || async {
+        let create = |marker: String| async move {
             let (definition, mut variables) =
                 tokio::try_join!(self.definition(start), self.inherited(start))?;
             let own = start.variables.clone().with(variables! { START_MARKER: marker });
@@ -152,11 +150,9 @@ impl Processes for Flowable {
                     explain,
                 )
                 .await?;
-            let instance = self.instance(answer.json::<Named>()?.id);
-            cx.record(Change::Created, &instance.url);
-            Ok(instance)
+            Ok(self.instance(answer.json::<Named>()?.id))
         };
-        Ok(cx.ensure("start", || self.find(&marker), create).await?.record.id)
+        start_once(cx, |marker| self.find(marker), create).await
     }
 
     async fn message(&self, cx: &Context, message: &Message<'_>) -> Result<()> {
