@@ -18,6 +18,8 @@
 //!
 //! A feature adds code and registers nothing. Start at [`Executor`] and [`WorkUnit`].
 
+#[cfg(feature = "besluiten")]
+pub use bptl_besluiten as besluiten;
 #[cfg(feature = "brp")]
 pub use bptl_brp as brp;
 #[cfg(feature = "catalogi")]
@@ -25,10 +27,14 @@ pub use bptl_catalogi as catalogi;
 pub use bptl_core::*;
 #[cfg(feature = "documenten")]
 pub use bptl_documenten as documenten;
+#[cfg(feature = "logboek")]
+pub use bptl_logboek as logboek;
 #[cfg(feature = "modeler")]
 pub use bptl_modeler as modeler;
 #[cfg(feature = "nlx")]
 pub use bptl_nlx as nlx;
+#[cfg(feature = "recipe")]
+pub use bptl_recipe as recipe;
 #[cfg(feature = "server")]
 pub use bptl_server as server;
 #[cfg(feature = "store")]

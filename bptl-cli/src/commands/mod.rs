@@ -1,5 +1,9 @@
+mod check;
 mod demo;
 mod host;
+mod init;
+mod migrate;
+mod recipe;
 mod run;
 mod sandbox;
 mod templates;
@@ -22,6 +26,14 @@ pub enum Command {
     Worker(host::WorkerCommand),
     /// Do the same, and serve the REST host and hooks
     Serve(host::Serve),
+    /// Check the configuration, its connections and BPMN models before you deploy
+    Check(check::Check),
+    /// Write a commented configuration to start from
+    Init(init::Init),
+    /// Turn an export of the original BPTL into a configuration
+    Migrate(migrate::Migrate),
+    /// Check, draw or run a recipe
+    Recipe(recipe::Recipe),
     /// Print element templates for the Camunda Modeler
     Templates(templates::Templates),
     /// Show the units, or the reference of one
@@ -41,6 +53,10 @@ impl Command {
             Self::Run(command) => command.run(program).await,
             Self::Worker(command) => command.run(program).await,
             Self::Serve(command) => command.run(program).await,
+            Self::Check(command) => command.run(program).await,
+            Self::Init(command) => command.run(program).await,
+            Self::Migrate(command) => command.run(program).await,
+            Self::Recipe(command) => command.run(program).await,
             Self::Templates(command) => command.run(program),
             Self::Units(command) => command.run(program),
         }

@@ -1,0 +1,1 @@
+//! Work units and a typed client for the Besluiten API.

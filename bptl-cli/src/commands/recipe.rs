@@ -1,0 +1,10 @@
+use crate::{Program, failure::Failure};
+
+#[derive(clap::Args)]
+pub struct Recipe {}
+
+impl Recipe {
+    pub async fn run(self, _: &Program) -> Result<(), Failure> {
+        Err(Failure::usage("this command is not built yet"))
+    }
+}

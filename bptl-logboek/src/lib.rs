@@ -1,0 +1,1 @@
+//! Logboek Dataverwerkingen records of work units, over OTLP.
