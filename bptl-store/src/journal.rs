@@ -1,25 +1,20 @@
 use std::time::Duration;
 
-use bptl_core::{Entry, Error, Journal, Key, Result, async_trait};
-use rusqlite::{Connection, OptionalExtension, Params};
+use bptl_core::{Entry, Journal, Key, Result, async_trait};
 
-use crate::{STORE, Store, database::now};
+use crate::{
+    Store,
+    database::{Database, Row, damaged, sql},
+};
 
 #[async_trait]
 impl Journal for Store {
     async fn get(&self, key: Key) -> Result<Option<Entry>> {
-        let row = self.0.run(move |session| {
-            let sql = "SELECT result FROM journal WHERE key = ?";
-            session
-                .connection
-                .query_row(sql, [key.to_string()], |row| row.get::<_, Option<String>>(0))
-                .optional()
-        });
-        let damaged = |_| Error::permanent(STORE, format!("journal entry {key} is damaged"));
-        let entry = |result: Option<String>| {
-            result.map_or(Ok(Entry::Started), |text| serde_json::from_str(&text).map(Entry::Done))
+        let read = |row: &mut Row| match row.maybe_text()? {
+            Some(result) => serde_json::from_str(&result).map(Entry::Done).map_err(|_| damaged()),
+            None => Ok(Entry::Started),
         };
-        row.await?.map(entry).transpose().map_err(damaged)
+        self.database.find(sql!("SELECT result FROM bptl_journal WHERE key = $1", key), read).await
     }
 
     async fn put(&self, key: Key, entry: Entry) -> Result<()> {
@@ -27,30 +22,26 @@ impl Journal for Store {
             Entry::Started => None,
             Entry::Done(result) => Some(result.to_string()),
         };
-        let sql = "INSERT OR REPLACE INTO journal (key, result, written_at) VALUES (?, ?, ?)";
-        self.0
-            .run(move |session| durably(&session.connection, sql, (key.to_string(), result, now())))
-            .await
+        let put = sql!(
+            "INSERT INTO bptl_journal (key, result, written_at) VALUES ($1, $2, {now})
+             ON CONFLICT (key) DO UPDATE SET result = $2, written_at = {now}",
+            key,
+            result
+        );
+        self.database.commit([put]).await.map(drop)
     }
 
     async fn remove(&self, key: Key) -> Result<()> {
-        self.0
-            .run(move |session| {
-                durably(&session.connection, "DELETE FROM journal WHERE key = ?", [key.to_string()])
-            })
-            .await
+        self.database.commit([sql!("DELETE FROM bptl_journal WHERE key = $1", key)]).await.map(drop)
     }
 }
 
-/// Waits for the disk, which a lock need not: none outlives a power cut.
-fn durably(connection: &Connection, sql: &str, params: impl Params) -> rusqlite::Result<()> {
-    connection.execute_batch("PRAGMA synchronous = FULL")?;
-    let written = connection.execute(sql, params);
-    connection.execute_batch("PRAGMA synchronous = NORMAL").and(written).map(drop)
-}
-
-pub(crate) fn prune(connection: &Connection, keep: Duration) -> rusqlite::Result<()> {
-    connection
-        .execute("DELETE FROM journal WHERE written_at < ?", [now() - keep.as_millis() as i64])?;
-    connection.execute("DELETE FROM locks WHERE expires_at < ?", [now()]).map(drop)
+pub(crate) async fn prune(database: Database, keep: Duration) -> Result<()> {
+    let entries =
+        sql!("DELETE FROM bptl_journal WHERE written_at < {now} - $1", keep.as_millis() as i64);
+    database.commit_lightly([entries]).await?;
+    database
+        .commit_lightly([sql!("DELETE FROM bptl_locks WHERE expires_at < {now}")])
+        .await
+        .map(drop)
 }

@@ -1,4 +1,5 @@
-//! The journal and the locks on embedded SQLite, shared by the processes on one machine.
+//! The journal and the locks: on embedded SQLite for the processes on one machine, or with the
+//! `postgres` feature on PostgreSQL for those on several.
 //!
 //! ```no_run
 //! # fn main() -> bptl_core::Result<()> {
@@ -7,64 +8,48 @@
 //! # Ok(()) }
 //! ```
 
+mod config;
+#[allow(dead_code, unused_imports)]
 mod database;
 mod journal;
 mod locks;
-mod migrations;
 
-use std::{fmt, path::Path, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
-use bptl_core::{Error, ExecutorBuilder, Result, duration};
-use serde::Deserialize;
+use bptl_core::{ExecutorBuilder, Result};
+pub use config::StoreConfig;
 
-use crate::database::Database;
+use crate::database::{Database, Thread, sql};
 
 /// The error code for a store that cannot be read or written.
 pub const STORE: &str = "store";
 
-/// The `[store]` table.
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct StoreConfig {
-    /// `sqlite:PATH`, or `memory:` for a store that dies with the process.
-    pub url: String,
-    /// How long journal entries are kept. Default 90 days.
-    #[serde(default = "ninety_days", with = "duration")]
-    pub keep: Duration,
-}
-
-fn ninety_days() -> Duration {
-    Duration::from_secs(90 * 24 * 3600)
-}
-
-impl StoreConfig {
-    /// A store with default settings.
-    pub fn new(url: impl Into<String>) -> Self {
-        Self { url: url.into(), keep: ninety_days() }
-    }
-}
-
 /// A [`Journal`](bptl_core::Journal) and [`Locks`](bptl_core::Locks). Cheap to clone.
+///
+/// It works on a thread of its own. Dropping the last clone waits until its locks are given back.
 #[derive(Clone)]
-pub struct Store(Arc<Database>);
+pub struct Store {
+    database: Database,
+    _thread: Arc<Thread>,
+}
 
 impl Store {
-    /// Opens or creates the database, and brings it to this version's format.
+    /// Connects, and creates the tables or brings them to this version's format. It blocks meanwhile.
     pub fn open(config: &StoreConfig) -> Result<Self> {
-        let path = match config.url.split_once(':') {
-            Some(("memory", "")) => None,
-            Some(("sqlite", path)) if !path.is_empty() && path != ":memory:" => {
-                Some(Path::new(path.strip_prefix("//").unwrap_or(path)))
-            }
-            _ => {
-                return Err(Error::configuration(
-                    "store: `url` must be `sqlite:PATH` or `memory:`",
-                ));
-            }
-        };
-        let database = Database::open(path, config.keep)
-            .map_err(|error| error.context(format_args!("store {}", config.url)))?;
-        Ok(Self(Arc::new(database)))
+        let (thread, background) = Thread::start()?;
+        let (database, keep) = (Database::new(config.clone(), background.clone()), config.keep);
+        let (prepared, pruned) = (database.clone(), database.clone());
+        background
+            .block_on(async move { prepared.prepare().await })
+            .map_err(|error| error.context("store"))?;
+        background.repeat(move || journal::prune(pruned.clone(), keep));
+        Ok(Self { database, _thread: Arc::new(thread) })
+    }
+
+    /// Fails unless the database takes a write now.
+    pub async fn ping(&self) -> Result<()> {
+        let touch = sql!("UPDATE bptl_format SET version = version");
+        self.database.commit_lightly([touch]).await.map(drop)
     }
 
     /// Makes this the journal and the locks of an executor.
@@ -76,12 +61,5 @@ impl Store {
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Store").finish_non_exhaustive()
-    }
-}
-
-// A URL of the wrong kind may hold a password.
-impl fmt::Debug for StoreConfig {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StoreConfig").field("keep", &self.keep).finish_non_exhaustive()
     }
 }

@@ -1,80 +1,110 @@
-use std::{collections::HashMap, time::Duration};
+//! A lock is a row that its holder renews. It outlives a lost connection and a restarted database.
 
-use bptl_core::{Key, LockGuard, Locks, Result, async_trait, duration::back_off};
+use std::time::Duration;
 
-use crate::{
-    Store,
-    database::{HEARTBEAT, Session, now, warn_if_failed},
+use bptl_core::{Error, Key, LockGuard, Locks, Result, async_trait, duration::back_off};
+use tokio::{
+    sync::oneshot::{Receiver, Sender, channel},
+    time::{Instant, sleep, timeout},
 };
 
+use crate::{
+    STORE, Store,
+    database::{Database, sql, warn_if_failed},
+};
+
+const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How many heartbeats a holder may miss.
 const MISSED_BEATS: u32 = 3;
-
-/// The locks of this process by their holder, each with its key and lifetime in milliseconds.
-pub(crate) type HeldLocks = HashMap<i64, (String, i64)>;
-
-struct Guard {
-    store: Store,
-    holder: i64,
-}
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 #[async_trait]
 impl Locks for Store {
     async fn acquire(&self, key: Key, outlast: Duration) -> Result<LockGuard> {
-        let lifetime = (outlast + HEARTBEAT * MISSED_BEATS).as_millis() as i64;
-        // Made first, so that a wait that is cancelled gives back a lock that it has just won.
-        let guard = Guard { store: self.clone(), holder: fastrand::i64(..) };
-        let (holder, mut misses) = (guard.holder, 0);
-        while !self
-            .0
-            .run(move |session| session.try_lock(key.to_string(), holder, lifetime))
-            .await?
-        {
-            tokio::time::sleep(back_off(
-                Duration::from_millis(2),
-                misses,
-                Duration::from_millis(50),
-            ))
-            .await;
+        let lock = Lock {
+            database: self.database.clone(),
+            key,
+            holder: fastrand::i64(..),
+            lifetime: outlast + HEARTBEAT * MISSED_BEATS,
+        };
+        // Dropping `wanted` gives the lock back, also when this wait is cancelled.
+        let ((tell, answer), (wanted, unwanted)) = (channel(), channel());
+        self.database.background().spawn(lock.serve(tell, unwanted));
+        answer.await.map_err(|_| Error::transient(STORE, "the store has closed"))??;
+        Ok(Box::new((wanted, self.clone())))
+    }
+}
+
+struct Lock {
+    database: Database,
+    key: Key,
+    holder: i64,
+    lifetime: Duration,
+}
+
+impl Lock {
+    async fn serve(self, tell: Sender<Result<()>>, mut unwanted: Receiver<()>) {
+        let mut misses = 0;
+        let taken = loop {
+            match self.take().await {
+                Ok(false) => {}
+                taken => break taken,
+            }
+            let pause = back_off(FIRST_PAUSE, misses, LONGEST_PAUSE);
+            if timeout(pause, &mut unwanted).await.is_ok() {
+                return;
+            }
             misses += 1;
+        };
+        let is_held = taken.is_ok();
+        let _ = tell.send(taken.map(drop));
+        if !is_held {
+            // The row may have been written all the same.
+            return drop(self.give_back().await);
         }
-        Ok(Box::new(guard))
-    }
-}
-
-impl Drop for Guard {
-    fn drop(&mut self) {
-        let holder = self.holder;
-        self.store.0.post(move |session| warn_if_failed(session.unlock(holder)));
-    }
-}
-
-impl Session {
-    fn try_lock(&mut self, key: String, holder: i64, lifetime: i64) -> rusqlite::Result<bool> {
-        let sql = "INSERT INTO locks (key, holder, expires_at) VALUES (?1, ?2, ?3 + ?4)
-                   ON CONFLICT (key) DO UPDATE SET holder = ?2, expires_at = ?3 + ?4 WHERE expires_at < ?3";
-        let is_won =
-            self.connection.prepare_cached(sql)?.execute((&key, holder, now(), lifetime))? == 1;
-        if is_won {
-            self.held.insert(holder, (key, lifetime));
+        while timeout(HEARTBEAT, &mut unwanted).await.is_err() {
+            warn_if_failed(self.renew().await);
         }
-        Ok(is_won)
+        // Others would otherwise wait out its lifetime after each short outage.
+        let (released, closing) = (Instant::now(), &self.database.background().closing);
+        while self.give_back().await.is_err()
+            && released.elapsed() < self.lifetime
+            && !closing.is_cancelled()
+        {
+            sleep(HEARTBEAT).await;
+        }
     }
 
-    fn unlock(&mut self, holder: i64) -> rusqlite::Result<()> {
-        let Some((key, _)) = self.held.remove(&holder) else { return Ok(()) };
-        self.connection
-            .prepare_cached("DELETE FROM locks WHERE key = ? AND holder = ?")?
-            .execute((key, holder))
-            .map(drop)
+    async fn take(&self) -> Result<bool> {
+        let take = sql!(
+            "INSERT INTO bptl_locks (key, holder, expires_at) SELECT $1, $2, {now} + $3
+             WHERE NOT EXISTS (SELECT 1 FROM bptl_locks WHERE key = $1 AND expires_at >= {now})
+             ON CONFLICT (key) DO UPDATE SET holder = $2, expires_at = {now} + $3
+             WHERE bptl_locks.expires_at < {now}",
+            self.key,
+            self.holder,
+            self.lifetime.as_millis() as i64
+        );
+        self.database.commit_lightly([take.as_condition()]).await
     }
 
-    pub fn renew_locks(&self) -> rusqlite::Result<()> {
-        let mut renew = self
-            .connection
-            .prepare_cached("UPDATE locks SET expires_at = ? WHERE key = ? AND holder = ?")?;
-        self.held.iter().try_for_each(|(holder, (key, lifetime))| {
-            renew.execute((now() + lifetime, key, holder)).map(drop)
-        })
+    async fn renew(&self) -> Result<()> {
+        let renew = sql!(
+            "UPDATE bptl_locks SET expires_at = {now} + $3 WHERE key = $1 AND holder = $2",
+            self.key,
+            self.holder,
+            self.lifetime.as_millis() as i64
+        );
+        match self.database.commit_lightly([renew.as_condition()]).await? {
+            true => Ok(()),
+            false => Err(Error::transient(STORE, "a lock expired while it was held")),
+        }
+    }
+
+    async fn give_back(&self) -> Result<bool> {
+        let delete =
+            sql!("DELETE FROM bptl_locks WHERE key = $1 AND holder = $2", self.key, self.holder);
+        self.database.commit_lightly([delete]).await
     }
 }

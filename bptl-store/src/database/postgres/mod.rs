@@ -1,0 +1,128 @@
+//! Statements are not prepared, so each is planned for its values and a pooler may stand between.
+
+mod connect;
+
+use std::time::Duration;
+
+use bptl_core::{Error, Result};
+use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use tokio::time::timeout;
+use tokio_postgres::{
+    Client,
+    types::{ToSql, Type},
+};
+
+use super::{
+    Row, Sql, Value, failed,
+    sql::{Dialect, Values, placeholders},
+};
+use crate::StoreConfig;
+
+const CONNECTIONS: usize = 8;
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// A change of format may have to rewrite a large table.
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(3600);
+
+pub(super) struct Postgres(Pool);
+
+impl Postgres {
+    pub async fn open(url: &str, config: &StoreConfig) -> Result<Self> {
+        let (settings, connector) = connect::read(url, config).await?;
+        let manager = Manager::from_connect(settings, connector, Default::default());
+        let pool = Pool::builder(manager).max_size(CONNECTIONS).build();
+        let postgres = Self(pool.map_err(Error::configuration)?);
+        postgres.client().await.map(drop).and(Ok(postgres))
+    }
+
+    pub async fn query(&self, sql: Sql) -> Result<Vec<Row>> {
+        let Values::One(values) = &sql.values else { unreachable!("only writes have rows") };
+        let (client, text) = (self.client().await?, sql.text_in(Dialect::Postgres));
+        let rows = timeout(TIMEOUT, client.query_typed(&text, &typed(values))).await;
+        let read = |row: &tokio_postgres::Row| {
+            let values =
+                row.columns().iter().enumerate().map(|(at, column)| match *column.type_() {
+                    Type::INT8 => row.try_get(at).map(Value::Number),
+                    _ => row.try_get(at).map(Value::Text),
+                });
+            values.collect::<Result<_, _>>().map(Row::new).map_err(explain)
+        };
+        settle(client, rows.ok())?.iter().map(read).collect()
+    }
+
+    pub async fn write(&self, statements: Vec<Sql>) -> Result<bool> {
+        let client = self.client().await?;
+        let has_script = statements.iter().any(|sql| matches!(sql.values, Values::Script));
+        let limit = if has_script { SCRIPT_TIMEOUT } else { TIMEOUT };
+        let result = timeout(limit, transact(&client, &statements)).await;
+        settle(client, result.ok())
+    }
+
+    async fn client(&self) -> Result<Object> {
+        timeout(TIMEOUT, self.0.get()).await.map_err(|_| no_answer())?.map_err(
+            |error| match error {
+                PoolError::Backend(error) => explain(error),
+                other => failed(other),
+            },
+        )
+    }
+}
+
+/// After a failure the connection is closed, which also ends its transaction.
+fn settle<T>(client: Object, result: Option<Result<T, tokio_postgres::Error>>) -> Result<T> {
+    let result = result.ok_or_else(no_answer).and_then(|result| result.map_err(explain));
+    result.inspect_err(|_| drop(Object::take(client)))
+}
+
+async fn transact(client: &Client, statements: &[Sql]) -> Result<bool, tokio_postgres::Error> {
+    if let [only] = statements {
+        return execute(client, only).await;
+    }
+    // A frozen process must not keep rows locked.
+    let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'";
+    client.batch_execute(begin).await?;
+    for sql in statements {
+        if !execute(client, sql).await? {
+            return client.batch_execute("ROLLBACK").await.and(Ok(false));
+        }
+    }
+    client.batch_execute("COMMIT").await.and(Ok(true))
+}
+
+/// Tells whether the transaction may go on.
+async fn execute(client: &Client, sql: &Sql) -> Result<bool, tokio_postgres::Error> {
+    let text = sql.text_in(Dialect::Postgres);
+    let changed = match &sql.values {
+        Values::Script => client.batch_execute(&text).await.and(Ok(0))?,
+        Values::One(values) => client.execute_typed(&text, &typed(values)).await?,
+        Values::Rows(rows) if rows.is_empty() => 0,
+        Values::Rows(rows) => {
+            let each =
+                |(at, row): (usize, &Vec<Value>)| placeholders('$', at * row.len(), row.len());
+            let list: Vec<_> = rows.iter().enumerate().map(each).collect();
+            let values = typed(rows.iter().flatten());
+            client.execute_typed(&text.replace("{rows}", &list.join(", ")), &values).await?
+        }
+    };
+    Ok(changed > 0 || !sql.is_condition)
+}
+
+fn typed<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
+    let one = |value: &'a Value| match value {
+        Value::Number(number) => (number as _, Type::INT8),
+        Value::Text(text) => (text as _, Type::TEXT),
+    };
+    values.into_iter().map(one).collect()
+}
+
+fn no_answer() -> Error {
+    failed("PostgreSQL did not answer in time")
+}
+
+/// Without the server's details, which quote values.
+fn explain(error: tokio_postgres::Error) -> Error {
+    match (error.as_db_error(), std::error::Error::source(&error)) {
+        (Some(refusal), _) => failed(refusal.message()),
+        (None, Some(cause)) => failed(format_args!("{error}: {cause}")),
+        (None, None) => failed(error),
+    }
+}

@@ -1,0 +1,91 @@
+//! One suite for both databases. Two handles on one database stand for two processes.
+//!
+//! The PostgreSQL half needs `BPTL_TEST_POSTGRES`, and is ignored without it.
+
+#[path = "../../../tests/postgres/databases.rs"]
+mod databases;
+mod formats;
+mod journal;
+mod locks;
+
+use bptl_core::{Key, Result};
+use bptl_store::{Store, StoreConfig};
+use databases::TestDatabase;
+use libtest_mimic::{Arguments, Trial};
+
+/// Each test gets an empty database.
+macro_rules! on_both {
+    ($($test:path),* $(,)?) => { [$(on_both(stringify!($test), |database| $test(database))),*] };
+}
+
+fn main() {
+    let mut trials = Vec::from_iter(
+        on_both![
+            formats::a_later_format_is_refused,
+            formats::processes_may_start_at_once,
+            journal::entries_survive_a_restart,
+            journal::old_entries_expire,
+            locks::a_lock_keeps_out_others_for_as_long_as_it_is_held,
+            locks::a_dead_holders_lock_comes_free,
+            locks::a_program_that_ends_gives_back_its_locks,
+            locks::no_two_hold_a_lock_at_once,
+        ]
+        .into_iter()
+        .flatten(),
+    );
+    trials.push(trial("bad_settings_are_named", formats::bad_settings_are_named));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn on_both<Done: Future<Output = Result<()>>>(
+    name: &str,
+    test: impl Fn(TestDatabase) -> Done + Copy + Send + 'static,
+) -> [Trial; 2] {
+    [
+        trial(&format!("sqlite::{name}"), move || test(TestDatabase::sqlite())),
+        needs_postgres(trial(&format!("postgres::{name}"), move || test(TestDatabase::postgres()))),
+    ]
+}
+
+fn needs_postgres(trial: Trial) -> Trial {
+    trial.with_ignored_flag(std::env::var(databases::VARIABLE).is_err())
+}
+
+fn trial<Done: Future<Output = Result<()>>>(
+    name: &str,
+    test: impl FnOnce() -> Done + Send + 'static,
+) -> Trial {
+    Trial::test(name, move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(runtime.block_on(test())?)
+    })
+}
+
+fn key(name: &str) -> Key {
+    Key::of(&[name.as_bytes()])
+}
+
+impl TestDatabase {
+    fn open(&self) -> Result<Store> {
+        Store::open(&StoreConfig::new(self.url.as_str()))
+    }
+
+    /// Runs statements behind the store's back.
+    fn run(&self, sql: &str) {
+        match self.url.strip_prefix("sqlite:") {
+            Some(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap(),
+            None => drop(databases::psql(&self.url, sql)),
+        }
+    }
+}
+
+/// Waits for work that the store does in the background.
+async fn eventually(what: &str, holds: impl AsyncFn() -> Result<bool>) -> Result<()> {
+    for _ in 0..1500 {
+        if holds().await? {
+            return Ok(());
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    panic!("it never happened that {what}");
+}

@@ -1,0 +1,48 @@
+//! Empty databases for tests, each removed when it is dropped. A suite includes this file by `#[path]`.
+
+use std::process::Command;
+
+/// The URL of a PostgreSQL in which tests may create databases, as `tests/postgres/start` gives it.
+pub const VARIABLE: &str = "BPTL_TEST_POSTGRES";
+
+pub struct TestDatabase {
+    pub url: String,
+    place: Place,
+}
+
+enum Place {
+    Folder(#[expect(dead_code, reason = "dropping it removes the file")] tempfile::TempDir),
+    Server { url: String, database: String },
+}
+
+impl TestDatabase {
+    pub fn sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let url = format!("sqlite:{}", folder.path().join("bptl.db").display());
+        Self { url, place: Place::Folder(folder) }
+    }
+
+    pub fn postgres() -> Self {
+        let server = std::env::var(VARIABLE).expect(VARIABLE);
+        let database = format!("bptl_test_{:016x}", fastrand::u64(..));
+        psql(&server, &format!("CREATE DATABASE {database}"));
+        let url = format!("{}/{database}", server.rsplit_once('/').unwrap().0);
+        Self { url, place: Place::Server { url: server, database } }
+    }
+}
+
+impl Drop for TestDatabase {
+    fn drop(&mut self) {
+        if let Place::Server { url, database } = &self.place {
+            psql(url, &format!("DROP DATABASE {database} WITH (FORCE)"));
+        }
+    }
+}
+
+/// Runs SQL, and gives what it prints.
+pub fn psql(url: &str, sql: &str) -> String {
+    let output =
+        Command::new("psql").args([url, "-XAtc", sql]).output().expect("psql is installed");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
