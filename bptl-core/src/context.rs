@@ -6,8 +6,9 @@ use std::{
 };
 
 use crate::{
-    Api, Date, Error, Key, Result, Service, Spec, Timestamp, Topic, WorkUnit, code,
+    Api, Date, Error, Key, Result, Service, Spec, Timestamp, Topic, Trace, WorkUnit, code,
     executor::{Inner, State},
+    observe::Recorder,
     once::{Held, Writes},
     service::Purpose,
     spec::Shared,
@@ -36,6 +37,8 @@ pub(crate) struct Run {
     pub tenant: Option<String>,
     pub created_at: Option<Timestamp>,
     pub purpose: Purpose,
+    pub trace: Trace,
+    pub recorder: Option<Box<Recorder>>,
     pub writes: Writes,
     pub steps: Mutex<HashSet<Key>>,
     pub state: Mutex<HashMap<TypeId, Shared>>,

@@ -20,6 +20,8 @@ pub mod code {
     pub const UNKNOWN_TOPIC: &str = "unknown-topic";
     /// `bptlAppId` names no application with credentials for a service that the unit needs.
     pub const UNKNOWN_APPLICATION: &str = "unknown-application";
+    /// A service requires a purpose, and the task has no `NLXProcessId`.
+    pub const NO_PURPOSE: &str = "no-purpose";
     /// A URL lies outside the configured services.
     pub const FOREIGN_URL: &str = "foreign-url";
     /// The API refused the request.

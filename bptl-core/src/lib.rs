@@ -40,6 +40,7 @@ mod error;
 mod executor;
 mod key;
 mod noop;
+mod observe;
 mod once;
 mod options;
 mod outcome;
@@ -65,6 +66,7 @@ pub use error::{Error, ErrorKind, InvalidParam, Result, code};
 pub use executor::{Executor, ExecutorBuilder};
 pub use key::Key;
 pub use noop::Noop;
+pub use observe::{CallReport, Observer, Report, SpanId, Subject, Trace, TraceId};
 pub use once::{
     Ensured, Entry, IfStarted, Journal, LockGuard, Locks, MemoryJournal, Resource, at_most_one,
 };

@@ -29,6 +29,8 @@ pub struct Task {
     pub engine: String,
     /// Its tenant in that engine. No part of the key.
     pub tenant: Option<String>,
+    /// The name of the caller that asked for it, when no engine did. No part of the key.
+    pub caller: String,
     /// When the engine made the task.
     pub created_at: Option<Timestamp>,
     /// The attempts that remain, this one included. `None` until the task has failed.
@@ -54,6 +56,7 @@ impl Task {
             namespace: String::new(),
             engine: String::new(),
             tenant: None,
+            caller: String::new(),
             created_at: None,
             attempts_left: None,
             lease: None,

@@ -41,6 +41,10 @@ impl Gateway for Outway {
         }
     }
 
+    fn transaction_header(&self) -> Option<&'static str> {
+        Some("fsc-transaction-id")
+    }
+
     fn failure(&self, answer: &Answer) -> Option<Error> {
         if answer.status.is_success() {
             return None;

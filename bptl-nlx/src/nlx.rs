@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use bptl_core::{
     Error, Result,
+    http::{HeaderMap, HeaderValue},
     service::{Answer, Gateway, GatewayConfig},
 };
 use serde::Deserialize;
@@ -13,7 +14,15 @@ const NLX_ERROR: u16 = 540;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Outway {}
+struct Settings {
+    delegator: Option<String>,
+    order_reference: Option<String>,
+}
+
+struct Outway {
+    /// The organisation that we act for, and the order by which it allowed that.
+    order: Option<(HeaderValue, HeaderValue)>,
+}
 
 pub(crate) fn open(config: &GatewayConfig) -> Result<Arc<dyn Gateway>> {
     if config.url.url().path().split('/').filter(|part| !part.is_empty()).count() < 2 {
@@ -21,10 +30,45 @@ pub(crate) fn open(config: &GatewayConfig) -> Result<Arc<dyn Gateway>> {
             "an NLX `url` is {outway}/{serial number of the organisation}/{service}/",
         ));
     }
-    Ok(Arc::new(config.read_settings::<Outway>()?))
+    let value = |text: String| {
+        let value = HeaderValue::from_str(text.trim()).ok().filter(|value| !value.is_empty());
+        value.ok_or_else(|| {
+            Error::configuration("`delegator` and `order_reference` are each one line of text")
+        })
+    };
+    let order = match config.read_settings()? {
+        Settings { delegator: Some(delegator), order_reference: Some(reference) } => {
+            Some((value(delegator)?, value(reference)?))
+        }
+        Settings { delegator: None, order_reference: None } => None,
+        _ => return Err(Error::configuration("`delegator` and `order_reference` go together")),
+    };
+    Ok(Arc::new(Outway { order }))
 }
 
 impl Gateway for Outway {
+    fn prepare(&self, headers: &mut HeaderMap) {
+        if let Some((delegator, reference)) = &self.order {
+            headers.insert("x-nlx-request-delegator", delegator.clone());
+            headers.insert("x-nlx-request-order-reference", reference.clone());
+        }
+    }
+
+    /// Only an outway gets these: it strips the ones that must stay inside the organisation.
+    fn variable_headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("x-nlx-request-application-id", "bptlAppId"),
+            ("x-nlx-request-data-elements", "NLXDataElements"),
+            ("x-nlx-request-data-subject", "NLXDataSubject"),
+            ("x-nlx-requester-user", "NLXRequesterUser"),
+            ("x-nlx-requester-claims", "NLXRequesterClaims"),
+        ]
+    }
+
+    fn transaction_header(&self) -> Option<&'static str> {
+        Some("x-nlx-logrecord-id")
+    }
+
     fn failure(&self, answer: &Answer) -> Option<Error> {
         if answer.status != NLX_ERROR {
             return None;

@@ -7,6 +7,8 @@ mod executor;
 mod gateways;
 mod lists;
 mod privacy;
+mod purpose;
+mod reports;
 mod rest;
 mod support;
 mod sweep;

@@ -1,5 +1,7 @@
+use std::sync::{Arc, Mutex};
+
 use bptl::{
-    Api, Config, Context, Error, Executor, Result, Spec, Task, Variables,
+    Api, Config, Context, Error, Executor, Observer, Report, Result, Spec, Task, Variables,
     testkit::{Backend, HostBuilder, TestHost},
     variables,
 };
@@ -29,6 +31,35 @@ pub fn configured(text: &str) -> HostBuilder {
         config.topics.extend(added.topics.clone());
         config.units.extend(added.units.clone());
     })
+}
+
+#[derive(Default)]
+pub struct Reports(Mutex<Vec<Arc<Report>>>);
+
+impl Observer for Reports {
+    fn observe(&self, report: &Arc<Report>) {
+        self.0.lock().unwrap().push(report.clone());
+    }
+}
+
+impl Reports {
+    /// The one report since the last look.
+    #[track_caller]
+    pub fn only(&self) -> Arc<Report> {
+        let mut reports = std::mem::take(&mut *self.0.lock().unwrap());
+        assert_eq!(reports.len(), 1, "{reports:#?}");
+        reports.remove(0)
+    }
+}
+
+/// A host with the `acme` units, the NLX gateways and an observer.
+pub async fn observed(builder: HostBuilder) -> (TestHost, Arc<Reports>) {
+    let reports = Arc::new(Reports::default());
+    let observer = reports.clone();
+    let builder = builder
+        .units(acme_units())
+        .executor(move |it| it.observer(observer.clone()).gateways(bptl::nlx::gateways()));
+    (builder.build().await.unwrap(), reports)
 }
 
 pub fn new_zaak() -> Variables {

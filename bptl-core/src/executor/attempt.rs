@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::Inner;
 use crate::{
-    Context, Error, Key, Outcome, Result, Task, Topic, Variables, Verdict, code, context::Run,
-    once::Writes, service::Purpose,
+    Context, Error, Key, Outcome, Result, Subject, Task, Topic, Trace, Variables, Verdict, code,
+    context::Run, observe::Recorder, once::Writes, service::Purpose,
 };
 
 /// After a late write has ended, the unit gets this long to store its result or clean up.
@@ -38,6 +38,13 @@ impl Attempt {
         let key = key.map_err(|error| problems.push(error)).unwrap_or_else(|()| task.key());
         let variables = topic.map_inputs(std::mem::take(&mut task.variables));
         let purpose = Purpose::read(&variables, &spec.apis, &config.services, &executor.services);
+        let trace = Trace::read(&variables, !executor.observers.is_empty());
+        let recorder = Recorder::start(executor, Some(topic), task, key, &trace);
+        let subjects = Subject::read(&variables).map_err(|error| problems.push(error));
+        if let Some(recorder) = &recorder {
+            recorder.note_input(&variables, Some(topic));
+            subjects.into_iter().flatten().for_each(|subject| recorder.note_subject(subject));
+        }
         let run = Run {
             executor: executor.clone(),
             topic: topic.clone(),
@@ -48,6 +55,8 @@ impl Attempt {
             tenant: task.tenant.take(),
             created_at,
             purpose: purpose.map_err(|error| problems.push(error)).unwrap_or_default(),
+            trace,
+            recorder,
             steps: Default::default(),
             state: Default::default(),
         };
@@ -73,6 +82,7 @@ impl Attempt {
             return Err(self.with_other_problems(problem));
         }
         let (cx, writes) = (&self.cx, &self.cx.run.writes);
+        cx.run.executor.observers.iter().try_for_each(|observer| observer.admit())?;
         let alone = async {
             let cx = if cx.spec.is_writing() { cx.lock_key(cx.key).await? } else { cx.clone() };
             work(cx).await
@@ -98,12 +108,30 @@ impl Attempt {
         result
     }
 
-    pub fn outcome(self, verdict: Verdict) -> Outcome {
-        let writes = &self.cx.run.writes;
-        Outcome {
-            verdict,
-            effects: writes.take_effects(),
-            may_have_written: writes.may_have_written(),
+    pub fn note_output(&self, output: &Variables) {
+        if let Some(recorder) = &self.cx.run.recorder {
+            recorder.note_records(output, |_| true);
+        }
+    }
+
+    /// Ends the attempt, and tells the observers.
+    pub fn outcome(&self, verdict: Verdict) -> Outcome {
+        let Run { writes, recorder, .. } = &*self.cx.run;
+        let may_have_written = writes.may_have_written() || writes.is_busy();
+        let outcome = Outcome { verdict, effects: writes.take_effects(), may_have_written };
+        if let Some(recorder) = recorder {
+            recorder.finish(&outcome);
+        }
+        outcome
+    }
+}
+
+/// What an attempt did before its host dropped it has still been done.
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        if self.cx.run.recorder.as_ref().is_some_and(|recorder| !recorder.is_finished()) {
+            let error = Error::transient(code::STOPPED, "the host dropped the task while it ran");
+            drop(self.outcome(Verdict::Abandoned(error)));
         }
     }
 }

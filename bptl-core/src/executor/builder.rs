@@ -1,14 +1,14 @@
 use std::{
     any::TypeId,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
     time::Duration,
 };
 
 use super::{Executor, Inner, State, find_unit};
 use crate::{
-    AnyUnit, Clock, Config, Context, Error, Journal, Locks, MemoryJournal, Result, SystemClock,
-    Topic, TopicConfig, Variables, did_you_mean,
+    AnyUnit, Clock, Config, Context, Error, Journal, Locks, MemoryJournal, Observer, Result,
+    SystemClock, Topic, TopicConfig, Variables, did_you_mean,
     service::{GatewayKind, Services, Transport},
     spec::Shared,
 };
@@ -25,6 +25,7 @@ pub struct ExecutorBuilder {
     locks: Option<Arc<dyn Locks>>,
     state: HashMap<TypeId, State>,
     other_writes: Duration,
+    observers: Vec<Box<dyn Observer>>,
 }
 
 impl ExecutorBuilder {
@@ -39,6 +40,7 @@ impl ExecutorBuilder {
             locks: None,
             state: HashMap::new(),
             other_writes: Duration::ZERO,
+            observers: Vec::new(),
         }
     }
 
@@ -86,6 +88,12 @@ impl ExecutorBuilder {
         Self { locks: Some(Arc::new(locks)), ..self }
     }
 
+    /// Adds an observer, which gets a report of every attempt.
+    pub fn observer(mut self, observer: impl Observer) -> Self {
+        self.observers.push(Box::new(observer));
+        self
+    }
+
     /// Says how long a [`Context::write`] may take, settling included, so that leases allow for it.
     pub fn other_writes(self, longest: Duration) -> Self {
         Self { other_writes: self.other_writes.max(longest), ..self }
@@ -112,6 +120,7 @@ impl ExecutorBuilder {
         let services = Services::new(&self.config, &self.gateways, self.transport)?;
         let mut problems = Vec::new();
         let units = name_units(self.units, &services, &mut problems);
+        problems.extend(mistyped_apis(&self.config, &units));
         let mut inner = Inner {
             topics: BTreeMap::new(),
             settings: read_settings(&self.config, &units, &mut problems),
@@ -124,6 +133,7 @@ impl ExecutorBuilder {
             journal: self.journal.unwrap_or_else(|| Arc::new(MemoryJournal::default())),
             process_locks: Default::default(),
             shared_locks: self.locks,
+            observers: self.observers,
         };
         for (name, config) in self.config.topics {
             match bind_topic(&inner, &name, config) {
@@ -154,6 +164,18 @@ fn name_units(units: Vec<AnyUnit>, services: &Services, problems: &mut Vec<Strin
         }
     }
     named
+}
+
+/// Only a near miss is a mistake: one configuration may serve programs with different units.
+fn mistyped_apis(config: &Config, units: &Units) -> Vec<String> {
+    let called = units.values().flat_map(|topic| &topic.unit().spec().apis);
+    let apis: BTreeSet<_> = called.map(|api| api.name()).collect();
+    let problems = config.services.iter().filter_map(|(name, service)| {
+        let api = service.api.as_ref().filter(|api| !apis.contains(api.as_str()))?;
+        let hint = Some(did_you_mean(api, &apis)).filter(|hint| !hint.is_empty())?;
+        Some(format!("services.{name}: no unit calls an API named `{api}`{hint}"))
+    });
+    problems.collect()
 }
 
 fn unknown_unit(name: &str, units: &Units) -> String {

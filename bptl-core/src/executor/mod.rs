@@ -16,9 +16,15 @@ use tracing::Instrument;
 use self::attempt::Attempt;
 pub use self::builder::ExecutorBuilder;
 use crate::{
-    AnyUnit, Clock, Config, Context, Error, Journal, Locks, Outcome, Result, Spec, Task, Topic,
-    TopicConfig, Variables, Verdict, WorkUnit, bind::bind_variables, code, did_you_mean,
-    once::ProcessLocks, redact, service::Services, spec::Shared,
+    AnyUnit, Clock, Config, Context, Error, Journal, Locks, Observer, Outcome, Result, Spec, Task,
+    Topic, TopicConfig, Trace, Variables, Verdict, WorkUnit,
+    bind::bind_variables,
+    code, did_you_mean,
+    observe::Recorder,
+    once::ProcessLocks,
+    redact,
+    service::{ServiceConfig, Services},
+    spec::Shared,
 };
 
 /// Runs tasks. It handles time-outs, panics, validation and tracing for every host.
@@ -40,6 +46,7 @@ pub(crate) struct Inner {
     journal_was_chosen: bool,
     pub process_locks: ProcessLocks,
     pub shared_locks: Option<Arc<dyn Locks>>,
+    pub observers: Vec<Box<dyn Observer>>,
 }
 
 type MakeState = Box<dyn Fn(&Context) -> Result<Shared> + Send + Sync>;
@@ -68,7 +75,7 @@ impl Executor {
                     topic.meters.count(&outcome.verdict, started.elapsed());
                     outcome
                 }
-                Err(error) => Verdict::Incident(error).into(),
+                Err(error) => self.report_unrun(None, &task, Verdict::Incident(error)),
             };
             log(&outcome);
             outcome
@@ -92,6 +99,7 @@ impl Executor {
                 let config = topic.config();
                 let under =
                     task.options.result_variable.as_ref().or(config.result_variable.as_ref());
+                let output = output.inspect(|output| attempt.note_output(output));
                 output.map(|output| topic.map_outputs(output, under))
             }
             Ok(None) => {
@@ -110,15 +118,30 @@ impl Executor {
     pub async fn call<U: WorkUnit>(
         &self,
         unit: U,
+        task: Task,
+        input: U::Input,
+    ) -> Result<U::Output> {
+        self.call_with(unit, BTreeMap::new(), task, input).await
+    }
+
+    /// Like [`call`](Self::call), with a service chosen for some APIs, as in a topic's `services`.
+    pub async fn call_with<U: WorkUnit>(
+        &self,
+        unit: U,
+        services: BTreeMap<String, String>,
         mut task: Task,
         input: U::Input,
     ) -> Result<U::Output> {
         let described = unit.spec().function(|_, (): ()| async { Ok(()) });
-        let topic =
-            Topic::new(task.topic.clone(), TopicConfig::default(), described, &self.0.services);
-        let span = span_of(&task);
-        let mut attempt = Attempt::new(&self.0, &Arc::new(topic), &mut task);
-        attempt.run(|cx| async move { unit.perform(&cx, input).await }).instrument(span).await
+        let config = TopicConfig { services, ..TopicConfig::default() };
+        let topic = Topic::new(task.topic.clone(), config, described, &self.0.services);
+        let (span, topic) = (span_of(&task), Arc::new(topic));
+        let mut attempt = Attempt::new(&self.0, &topic, &mut task);
+        let run = attempt.run(|cx| async move { unit.perform(&cx, input).await });
+        let result = run.instrument(span).await;
+        let untyped = result.as_ref().map(|_| Variables::new()).map_err(Error::clone);
+        drop(attempt.outcome(verdict::decide(untyped, topic.config(), &task)));
+        result
     }
 
     /// The topic with this name, or else the unit with this name or alias as a topic.
@@ -149,15 +172,24 @@ impl Executor {
 
     /// The outcome of a task that failed in its host before it could run, under its topic's rules.
     pub fn fail(&self, task: &Task, error: Error) -> Outcome {
-        let outcome: Outcome = match self.topic(&task.topic) {
+        let outcome = match self.topic(&task.topic) {
             Ok(topic) => {
                 let verdict = verdict::decide(Err(error), topic.config(), task);
                 topic.meters.count(&verdict, Default::default());
-                verdict.into()
+                self.report_unrun(Some(topic), task, verdict)
             }
-            Err(_) => Verdict::Incident(error).into(),
+            Err(_) => self.report_unrun(None, task, Verdict::Incident(error)),
         };
         span_of(task).in_scope(|| log(&outcome));
+        outcome
+    }
+
+    fn report_unrun(&self, topic: Option<&Topic>, task: &Task, verdict: Verdict) -> Outcome {
+        let (outcome, trace) = (verdict.into(), Trace::read(&task.variables, true));
+        if let Some(recorder) = Recorder::start(&self.0, topic, task, task.key(), &trace) {
+            recorder.note_input(&task.variables, topic);
+            recorder.finish(&outcome);
+        }
         outcome
     }
 
@@ -170,6 +202,11 @@ impl Executor {
     pub fn units(&self) -> impl Iterator<Item = &AnyUnit> {
         let own_names = self.0.units.iter().filter(|(name, topic)| *name == topic.name());
         own_names.map(|(_, topic)| topic.unit())
+    }
+
+    /// The configured services, by name.
+    pub fn services(&self) -> impl Iterator<Item = (&str, &ServiceConfig)> {
+        self.0.services.configs()
     }
 
     /// The longest that one write can take, settling included. A lease must be longer.

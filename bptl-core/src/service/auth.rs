@@ -69,6 +69,15 @@ impl Auth {
         Self::Zgw { client_id: client_id.into(), secret: secret.into() }
     }
 
+    pub(super) fn client_id(&self) -> Option<&str> {
+        match self {
+            Self::Zgw { client_id, .. }
+            | Self::Basic { username: client_id, .. }
+            | Self::OAuth2(OAuth2 { client_id, .. }) => Some(client_id),
+            _ => None,
+        }
+    }
+
     fn secret(&self) -> Option<&Secret> {
         match self {
             Self::None => None,

@@ -3,8 +3,14 @@ use std::{fmt, sync::Arc, time::Duration};
 use http::Method;
 use tokio::time::Instant;
 
-use super::{Answer, Api, Call, Request, Root, Target, endpoint::foreign, registry::Server};
-use crate::{Change, Context, Error, Result, Timestamp, Url, duration::back_off};
+use super::{
+    Answer, Api, Call, Receipt, Request, Root, Target, auth::Credentials, endpoint::foreign,
+    registry::Server,
+};
+use crate::{
+    Change, Context, Error, Result, SpanId, Timestamp, Url, context::Run, duration::back_off,
+    observe::Sender,
+};
 
 /// A longer `Retry-After` is left to the engine, so that the task does not hold its slot.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -95,19 +101,38 @@ impl Service {
     }
 
     async fn exchange(&self, call: &mut Call) -> Result<Answer> {
-        let purpose = &self.cx.run.purpose;
-        let credentials = self.server.credentials(purpose.application.as_deref());
+        let Run { purpose, trace, recorder, .. } = &*self.cx.run;
+        let credentials = purpose.credentials_for(&self.server).map_err(Error::without_effect)?;
         for (name, value) in self.api.headers {
             call.headers.entry(*name).or_insert(http::HeaderValue::from_static(value));
         }
         purpose.add_to(&mut call.headers, &self.server);
-        let credentials = credentials.map_err(Error::without_effect)?;
-        let answer =
-            Box::pin(self.server.endpoint.send_as(credentials, &purpose.user, call)).await?;
+        let span = recorder.as_ref().and_then(|it| it.start_call(self.sender(credentials), call));
+        let span = span.unwrap_or_else(SpanId::random);
+        trace.add_to(&mut call.headers, span);
+        let mut receipt = Receipt::default();
+        let (endpoint, user) = (&self.server.endpoint, &purpose.user);
+        let result = Box::pin(endpoint.send_as(credentials, user, call, &mut receipt)).await;
+        if let Some(recorder) = recorder {
+            recorder.end_call(span, receipt, &result);
+        }
+        let answer = result?;
         let date = answer.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
         let date = date.and_then(|date| date.try_into().ok()).map(|date| (date, Instant::now()));
         *self.server.date.lock().expect("no holder panics") = date;
         Ok(answer)
+    }
+
+    fn sender<'a>(&'a self, credentials: &'a Arc<Credentials>) -> Sender<'a> {
+        let endpoint = &self.server.endpoint;
+        let is_services_own = Arc::ptr_eq(credentials, &endpoint.credentials);
+        let application = self.cx.run.purpose.application.as_ref().filter(|_| !is_services_own);
+        Sender {
+            service: &endpoint.name,
+            api: self.api.name(),
+            application: application.map(|application| &*application.name),
+            client_id: credentials.auth.client_id(),
+        }
     }
 
     pub(super) async fn read(&self, call: &mut Call) -> Result<Answer> {

@@ -24,6 +24,9 @@ pub struct ServiceConfig {
     /// Allows plain HTTP to another machine.
     #[serde(default)]
     pub allow_http: bool,
+    /// Refuses a task without `NLXProcessId` before it calls.
+    #[serde(default)]
+    pub require_purpose: bool,
     /// Headers for every call.
     #[serde(default)]
     pub headers: BTreeMap<String, HeaderSource>,

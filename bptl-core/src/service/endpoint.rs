@@ -54,6 +54,13 @@ pub struct Answer {
     pub body: Bytes,
 }
 
+/// What is known of a call's last answer, also when the call failed.
+#[derive(Default)]
+pub(crate) struct Receipt {
+    pub status: Option<StatusCode>,
+    pub transaction_id: Option<String>,
+}
+
 impl Endpoint {
     /// Checks the settings. Without a `transport`, HTTP is used.
     pub fn new(
@@ -90,20 +97,26 @@ impl Endpoint {
         if config.timeout.is_zero() {
             return Err(Error::configuration("`timeout` must be more than zero"));
         }
-        let headers = config.headers.iter().map(|(name, source)| {
-            if let HeaderSource::Constant(value) = source {
+        let gateway = config.gateway.as_ref().map(|gateway| gateway.open(&config.url, gateways));
+        let gateway = gateway.transpose().map_err(|error| error.context("gateway"))?;
+        let wanted = gateway.iter().flat_map(|gateway| gateway.variable_headers());
+        let wanted = wanted
+            .filter(|(name, _)| !config.headers.keys().any(|own| own.eq_ignore_ascii_case(name)))
+            .map(|&(name, variable)| (name, HeaderSource::Variable { variable: variable.into() }));
+        let own = config.headers.iter().map(|(name, source)| (name.as_str(), source.clone()));
+        let headers = own.chain(wanted).map(|(name, source)| {
+            if let HeaderSource::Constant(value) = &source {
                 value.check()?;
             }
-            Ok((header_name(name)?, source.clone()))
+            Ok((header_name(name)?, source))
         });
-        let gateway = config.gateway.as_ref().map(|gateway| gateway.open(&config.url, gateways));
         Ok(Self {
             name,
             credentials: Arc::new(
                 Credentials::new(config.auth.clone()).map_err(|e| e.context("auth"))?,
             ),
             headers: headers.collect::<Result<_>>().map_err(|error| error.context("headers"))?,
-            gateway: gateway.transpose().map_err(|error| error.context("gateway"))?,
+            gateway,
             transport: match transport {
                 Some(transport) => transport,
                 None => Arc::new(HttpTransport::new(addresses, config.tls.clone())?),
@@ -125,7 +138,7 @@ impl Endpoint {
     /// Sends a request once, or twice when a refused token could be renewed. Any status but 2xx is
     /// an error.
     pub async fn send(&self, call: &Call) -> Result<Answer> {
-        self.send_as(&self.credentials, &User::default(), call).await
+        self.send_as(&self.credentials, &User::default(), call, &mut Receipt::default()).await
     }
 
     pub(super) async fn send_as(
@@ -133,14 +146,16 @@ impl Endpoint {
         credentials: &Credentials,
         user: &User,
         call: &Call,
+        receipt: &mut Receipt,
     ) -> Result<Answer> {
         let timeout = call.timeout.unwrap_or(self.config.timeout);
-        let exchange = tokio::time::timeout(timeout, self.authenticated(credentials, user, call));
+        let exchange =
+            tokio::time::timeout(timeout, self.authenticated(credentials, user, call, receipt));
         let late =
             |_| Err(Error::transient(code::UNAVAILABLE, format!("no answer within {timeout:?}")));
         let result = exchange.await.unwrap_or_else(late);
-        let status = result.as_ref().map_or_else(Error::status, |answer| Some(answer.status));
-        tracing::debug!(status = status.map(|status| status.as_u16()), "{}", self.describe(call));
+        let status = receipt.status.map(|status| status.as_u16());
+        tracing::debug!(status, transaction = receipt.transaction_id, "{}", self.describe(call));
         result.map_err(|error| error.context(self.describe(call)))
     }
 
@@ -154,14 +169,17 @@ impl Endpoint {
         credentials: &Credentials,
         user: &User,
         call: &Call,
+        receipt: &mut Receipt,
     ) -> Result<Answer> {
         let mut may_renew = true;
         loop {
+            *receipt = Receipt::default();
             let presented = credentials.present(user, &*self.transport).await;
             let presented = presented.map_err(Error::without_effect)?;
             let mut secrets = presented.as_ref().map(|it| it.secrets.to_vec()).unwrap_or_default();
             let request = self.request(call, presented.as_ref(), &mut secrets).await;
             let answer = self.exchange(request.map_err(Error::without_effect)?).await?;
+            *receipt = self.receipt(&answer);
             if let Some(failure) =
                 self.gateway.as_ref().and_then(|gateway| gateway.failure(&answer))
             {
@@ -178,6 +196,12 @@ impl Endpoint {
                 _ => return Err(problem::error_of(&answer, &secrets)),
             }
         }
+    }
+
+    fn receipt(&self, answer: &Answer) -> Receipt {
+        let header = self.gateway.as_ref().and_then(|gateway| gateway.transaction_header());
+        let id = header.and_then(|name| answer.header(name)).map(|id| format!("{id:.64}"));
+        Receipt { status: Some(answer.status), transaction_id: id }
     }
 
     async fn request(

@@ -23,6 +23,16 @@ pub trait Gateway: Send + Sync + 'static {
     /// Adds its headers to a request.
     fn prepare(&self, _headers: &mut HeaderMap) {}
 
+    /// The headers that it wants from process variables, as `(header, variable)`.
+    fn variable_headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// The header of an answer that holds the id under which it logged the request.
+    fn transaction_header(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The error, if the gateway made this answer and the API did not.
     fn failure(&self, _answer: &Answer) -> Option<Error> {
         None

@@ -11,20 +11,25 @@ use serde_json::Value;
 
 use super::{
     Api, HeaderSource,
-    auth::{User, sensitive},
+    auth::{Credentials, User, sensitive},
     registry::{Application, Server, Services},
 };
-use crate::{Error, Result, Variables};
+use crate::{
+    Error, Result, Variables, code,
+    observe::{SUBJECTS, TRACEPARENT, TRACESTATE},
+    redact,
+};
 
 pub(super) const APPLICATION: &str = "bptlAppId";
 const USER_ID: &str = "bptlUserId";
 const USER_NAME: &str = "bptlUserName";
-const TRACEPARENT: &str = "traceparent";
+const PROCESS_ID: &str = "NLXProcessId";
+pub(crate) const SUBJECT_IDENTIFIER: &str = "NLXSubjectIdentifier";
 
 /// Each variable with the header that carries it.
 const HEADERS: [(&str, &str); 4] = [
-    ("NLXProcessId", "x-nlx-request-process-id"),
-    ("NLXSubjectIdentifier", "x-nlx-request-subject-identifier"),
+    (PROCESS_ID, "x-nlx-request-process-id"),
+    (SUBJECT_IDENTIFIER, "x-nlx-request-subject-identifier"),
     (USER_ID, "x-nlx-request-user-id"),
     ("bptlAuditToelichting", "x-audit-toelichting"),
 ];
@@ -35,7 +40,14 @@ const MAX_HEADER_BYTES: usize = 1024;
 const MAX_USER_CHARS: usize = 255;
 
 pub(super) fn variables() -> impl Iterator<Item = &'static str> {
-    HEADERS.iter().map(|(variable, _)| *variable).chain([APPLICATION, USER_NAME, TRACEPARENT])
+    let others = [APPLICATION, USER_NAME, SUBJECTS, TRACEPARENT, TRACESTATE];
+    HEADERS.iter().map(|(variable, _)| *variable).chain(others)
+}
+
+/// The task's purpose, fit for a log.
+pub(crate) fn process_id(variables: &Variables) -> Option<String> {
+    let id = Reader { variables, problems: Vec::new() }.text(PROCESS_ID)?;
+    Some(redact(&format!("{id:.MAX_HEADER_BYTES$}")).into_owned())
 }
 
 #[derive(Default)]
@@ -44,12 +56,10 @@ pub(crate) struct Purpose {
     pub(super) user: User,
     /// Header values by the name of their variable.
     values: HashMap<String, HeaderValue>,
-    trace_id: u128,
-    trace_flags: u8,
 }
 
 impl Purpose {
-    /// Also checks that each API has a service and credentials, so that none fails after a write.
+    /// Also checks that each API can be called, so that none fails after a write.
     pub fn read(
         variables: &Variables,
         apis: &[Api],
@@ -70,14 +80,27 @@ impl Purpose {
             reader.problems.dedup();
             return Err(Error::invalid_input(reader.problems.join("; ")));
         }
-        let application = services.application(id.as_deref())?;
+        let purpose = Self { application: services.application(id.as_deref())?, user, values };
         for api in apis {
-            services.choose(api, chosen)?.credentials(application.as_deref())?;
+            purpose.credentials_for(services.choose(api, chosen)?)?;
         }
-        // The W3C's rule for a traceparent that cannot be read is to start a new trace.
-        let trace = variables.get(TRACEPARENT).and_then(Value::as_str).and_then(parse_traceparent);
-        let (trace_id, trace_flags) = trace.unwrap_or_else(|| (fastrand::u128(1..), 1));
-        Ok(Self { application, user, values, trace_id, trace_flags })
+        Ok(purpose)
+    }
+
+    /// Fails unless the task may call this server.
+    pub(super) fn credentials_for<'a>(
+        &'a self,
+        server: &'a Server,
+    ) -> Result<&'a Arc<Credentials>> {
+        let endpoint = &server.endpoint;
+        if endpoint.config.require_purpose && !self.values.contains_key(PROCESS_ID) {
+            let message = format!(
+                "the service `{}` requires a purpose: set `{PROCESS_ID}` in the process, or in the topic's `defaults`",
+                endpoint.name
+            );
+            return Err(Error::permanent(code::NO_PURPOSE, message));
+        }
+        server.credentials(self.application.as_deref())
     }
 
     pub(super) fn add_to(&self, headers: &mut HeaderMap, server: &Server) {
@@ -92,20 +115,7 @@ impl Purpose {
                     .extend(self.values.get(variable).map(|value| (header.clone(), value.clone())));
             }
         }
-        let parent = format!(
-            "00-{:032x}-{:016x}-{:02x}",
-            self.trace_id,
-            fastrand::u64(1..),
-            self.trace_flags
-        );
-        headers.insert(TRACEPARENT, parent.try_into().expect("hexadecimal digits"));
     }
-}
-
-fn parse_traceparent(text: &str) -> Option<(u128, u8)> {
-    let [_, trace, _, flags] = text.trim().split('-').collect::<Vec<_>>()[..] else { return None };
-    let id = u128::from_str_radix(trace, 16).ok().filter(|id| *id != 0 && trace.len() == 32)?;
-    Some((id, u8::from_str_radix(flags, 16).ok()?))
 }
 
 struct Reader<'a> {

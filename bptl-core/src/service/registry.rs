@@ -9,9 +9,10 @@ use std::{
 use tokio::time::Instant;
 
 use super::{
-    Api, Endpoint, GatewayKind, HeaderSource, Transport, auth::Credentials, cache::Cache, purpose,
+    Api, Endpoint, GatewayKind, HeaderSource, ServiceConfig, Transport, auth::Credentials,
+    cache::Cache, purpose,
 };
-use crate::{ApplicationConfig, Config, Error, Result, code, did_you_mean};
+use crate::{ApplicationConfig, Config, Error, Result, Url, code, did_you_mean};
 
 pub(crate) struct Services {
     by_name: BTreeMap<String, Arc<Server>>,
@@ -101,6 +102,15 @@ impl Services {
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Arc<Server>> {
         self.by_name.values()
+    }
+
+    pub fn configs(&self) -> impl Iterator<Item = (&str, &ServiceConfig)> {
+        self.by_name.iter().map(|(name, server)| (name.as_str(), &server.endpoint.config))
+    }
+
+    /// Whether `url` lies under any service.
+    pub fn hold(&self, url: &Url) -> bool {
+        self.all().any(|server| server.endpoint.root().holds(url))
     }
 
     pub(super) fn offering(&self, api: &Api) -> impl Iterator<Item = &Arc<Server>> {
