@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, path::Path};
 
 use bptl::{
     ApplicationConfig, Config, TopicConfig, Variables, did_you_mean,
-    server::{CallerConfig, HookConfig},
+    server::{CallerConfig, HookConfig, pages::PagesConfig},
     service::ServiceConfig,
-    store::StoreConfig,
+    store::{StoreConfig, TaskLogConfig},
     without_values,
-    worker::{EngineConfig, WorkerConfig},
+    worker::{EngineConfig, ScheduleConfig, WorkerConfig},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -28,6 +28,9 @@ pub struct File {
     pub callers: BTreeMap<String, CallerConfig>,
     pub hooks: BTreeMap<String, HookConfig>,
     pub store: Option<StoreConfig>,
+    pub task_log: TaskLogConfig,
+    pub schedules: BTreeMap<String, ScheduleConfig>,
+    pub pages: Option<PagesConfig>,
 }
 
 impl File {
@@ -45,24 +48,23 @@ impl File {
     fn parse(text: &str) -> Result<Self, String> {
         let document =
             toml::Deserializer::parse(text).map_err(|error| explain(text, "", &error))?;
-        serde_path_to_error::deserialize(document)
-            .map_err(|error| explain(text, &format!("{}: ", error.path()), error.inner()))
+        let mut file: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| explain(text, &format!("{}: ", error.path()), error.inner()))?;
+        let of_topics =
+            file.topics.values_mut().flat_map(|topic| [&mut topic.preset, &mut topic.defaults]);
+        let of_schedules = file.schedules.values_mut().map(|schedule| &mut schedule.variables);
+        let constants = of_topics.chain(of_schedules).chain(file.units.values_mut());
+        constants.flat_map(|table| table.values_mut()).for_each(spell_dates);
+        Ok(file)
     }
 
     /// The part that the executor is built from.
     pub fn core(&self) -> Config {
-        let (mut topics, mut units) = (self.topics.clone(), self.units.clone());
-        let constants =
-            topics.values_mut().flat_map(|topic| [&mut topic.preset, &mut topic.defaults]);
-        constants
-            .chain(units.values_mut())
-            .flat_map(|table| table.values_mut())
-            .for_each(spell_dates);
         Config {
             services: self.services.clone(),
             applications: self.applications.clone(),
-            topics,
-            units,
+            topics: self.topics.clone(),
+            units: self.units.clone(),
         }
     }
 }

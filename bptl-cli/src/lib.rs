@@ -7,6 +7,7 @@
 //! }
 //! ```
 
+mod assembly;
 mod commands;
 mod config;
 mod failure;
@@ -18,7 +19,7 @@ mod signals;
 
 use std::process::ExitCode;
 
-use bptl::{AnyUnit, Executor, ExecutorBuilder, store::Store, worker::Engines};
+use bptl::{AnyUnit, ExecutorBuilder};
 use clap::Parser;
 
 use crate::{commands::Command, failure::Failure};
@@ -86,19 +87,6 @@ impl Program {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => failure.report(),
         }
-    }
-
-    fn assemble(&self, file: &config::File) -> Result<(Executor, Engines), Failure> {
-        let engines = Engines::new(file.engines.clone()).map_err(Failure::usage)?;
-        let builder = Executor::builder(file.core())
-            .units(self.units.clone())
-            .gateways(bptl::nlx::gateways());
-        let store = file.store.as_ref().map(Store::open).transpose().map_err(Failure::usage)?;
-        let builder =
-            store.iter().fold(engines.attach(builder), |builder, store| store.attach(builder));
-        let builder =
-            self.customizations.iter().fold(builder, |builder, customize| customize(builder));
-        Ok((builder.build().map_err(Failure::usage)?, engines))
     }
 }
 

@@ -46,7 +46,7 @@ pub(crate) async fn handle(
         }
         let task = Task::new(&hook.topic, id_of(hook, &variables)?, variables)
             .namespace(json!(["hook", name]).to_string());
-        result_of(host.execute(task).await)?;
+        result_of(host.execute(task, format!("hooks.{name}"), &headers).await)?;
     }
     Ok(StatusCode::NO_CONTENT)
 }
@@ -81,5 +81,6 @@ fn id_of(hook: &HookConfig, variables: &Variables) -> Result<String, Refusal> {
     };
     // A sender may write the same event with its fields in another order.
     identity.sort_all_objects();
-    Ok(Key::of(&[identity.to_string().as_bytes()]).to_string())
+    // Spelled as a UUID, whose digits no log takes for a BSN.
+    Ok(uuid::Uuid::from_u128(Key::of(&[identity.to_string().as_bytes()]).as_u128()).to_string())
 }

@@ -1,12 +1,15 @@
 //! The REST host of the original BPTL, for Activiti and anything else that speaks HTTP, and hooks.
 //!
-//! [`Host::router`] is an axum router to mount in your own server; [`serve`] runs one.
+//! [`Host::router`] is an axum router to mount in your own server; [`serve`] runs one. The `pages`
+//! feature adds the pages for operators.
 
 mod auth;
 mod body;
 mod config;
 mod hooks;
 mod openapi;
+#[cfg(feature = "pages")]
+pub mod pages;
 mod reply;
 mod serve;
 mod work_unit;
@@ -15,6 +18,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use axum::{
     Router,
+    http::HeaderMap,
     routing::{get, post},
 };
 use bptl_core::{CancellationToken, Error, Executor, Outcome, Result, Task, Verdict, code};
@@ -87,7 +91,9 @@ impl Host {
     }
 
     /// As a task of its own, so that a dropped connection does not cancel the work.
-    async fn execute(&self, task: Task) -> Outcome {
+    async fn execute(&self, mut task: Task, caller: String, headers: &HeaderMap) -> Outcome {
+        task.caller = caller;
+        continue_trace(headers, &mut task);
         let refusal =
             |message| Verdict::Abandoned(Error::transient(code::UNAVAILABLE, message)).into();
         let Ok(slot) = self.0.slots.clone().try_acquire_owned() else {
@@ -99,6 +105,21 @@ impl Host {
             executor.execute(task).await
         });
         running.await.unwrap_or_else(|_| refusal("the host is stopping".to_owned()))
+    }
+}
+
+/// A `tracestate` belongs to the `traceparent` that it came with.
+fn continue_trace(headers: &HeaderMap, task: &mut Task) {
+    if task.variables.contains_key("traceparent") || !headers.contains_key("traceparent") {
+        return;
+    }
+    for name in ["traceparent", "tracestate"] {
+        let lines: Vec<_> =
+            headers.get_all(name).iter().filter_map(|line| line.to_str().ok()).collect();
+        match lines.is_empty() {
+            true => task.variables.remove(name),
+            false => task.variables.insert(name.to_owned(), lines.join(",").into()),
+        };
     }
 }
 

@@ -57,14 +57,11 @@ pub(crate) async fn handle(
         let problem = "This topic writes, so a repeat must be recognisable: send an Idempotency-Key header or this field.";
         return Err(Refusal::field("idempotencyKey", problem));
     }
-    let id = key.unwrap_or_else(|| format!("{:032x}", fastrand::u128(..)));
-    let mut task = Task::new(&topic, id, vars.clone())
+    let id = key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+    let task = Task::new(&topic, id, vars.clone())
         .namespace(json!(["rest", name, topic]).to_string())
         .options(options);
-    if let Some(parent) = headers.get("traceparent").and_then(|value| value.to_str().ok()) {
-        task.variables.entry("traceparent").or_insert(parent.into());
-    }
-    let result = result_of(host.execute(task).await)?;
+    let result = result_of(host.execute(task, format!("callers.{name}"), &headers).await)?;
     let answer =
         [("topic", topic.into()), ("vars", Value::from(vars)), ("resultVars", result.into())];
     Ok((StatusCode::CREATED, Json(answer.into_iter().collect())))

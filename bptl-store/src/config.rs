@@ -29,3 +29,22 @@ impl StoreConfig {
         Self { url: url.into(), password: None, tls: TlsConfig::default(), keep: days::<90>() }
     }
 }
+
+/// The `[task_log]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskLogConfig {
+    /// Default: whenever there is a database for it that is not `memory:`.
+    pub enabled: Option<bool>,
+    /// How long a task is kept after its latest attempt. Default 30 days.
+    #[serde(with = "duration")]
+    pub keep: Duration,
+    /// A database of its own, so that the log cannot fill the journal's disk.
+    pub store: Option<StoreConfig>,
+}
+
+impl Default for TaskLogConfig {
+    fn default() -> Self {
+        Self { enabled: None, keep: days::<30>(), store: None }
+    }
+}

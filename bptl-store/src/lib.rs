@@ -1,4 +1,4 @@
-//! The journal and the locks: on embedded SQLite for the processes on one machine, or with the
+//! The journal, the locks and the [`TaskLog`]: on embedded SQLite for the processes on one machine, or with the
 //! `postgres` feature on PostgreSQL for those on several.
 //!
 //! ```no_run
@@ -9,17 +9,22 @@
 //! ```
 
 mod config;
-#[allow(dead_code, unused_imports)]
 mod database;
 mod journal;
 mod locks;
+mod sessions;
+mod task_log;
 
 use std::{fmt, sync::Arc};
 
 use bptl_core::{ExecutorBuilder, Result};
-pub use config::StoreConfig;
+pub use config::{StoreConfig, TaskLogConfig};
+pub use task_log::{
+    Ending, LogRecord, LoggedAttempt, LoggedCall, LoggedTask, ServiceHour, Span, TaskCount,
+    TaskEvent, TaskFilter, TaskLog,
+};
 
-use crate::database::{Database, Thread, sql};
+use crate::database::{Database, Thread};
 
 /// The error code for a store that cannot be read or written.
 pub const STORE: &str = "store";
@@ -30,7 +35,7 @@ pub const STORE: &str = "store";
 #[derive(Clone)]
 pub struct Store {
     database: Database,
-    _thread: Arc<Thread>,
+    thread: Arc<Thread>,
 }
 
 impl Store {
@@ -43,13 +48,12 @@ impl Store {
             .block_on(async move { prepared.prepare().await })
             .map_err(|error| error.context("store"))?;
         background.repeat(move || journal::prune(pruned.clone(), keep));
-        Ok(Self { database, _thread: Arc::new(thread) })
+        Ok(Self { database, thread: Arc::new(thread) })
     }
 
     /// Fails unless the database takes a write now.
     pub async fn ping(&self) -> Result<()> {
-        let touch = sql!("UPDATE bptl_format SET version = version");
-        self.database.commit_lightly([touch]).await.map(drop)
+        self.database.ping().await
     }
 
     /// Makes this the journal and the locks of an executor.

@@ -2,7 +2,9 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use bptl_core::{Error, Lease, Outcome, Verdict, code, duration::back_off, redact};
+use bptl_core::{
+    Error, Lease, Outcome, Task, Variables, Verdict, code, duration::back_off, redact,
+};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -85,11 +87,20 @@ impl<E: Engine> Delivery<E> {
             }
             (Receipt::Refused(error) | Receipt::Failed(error), _) => {
                 let error = error.context("the work is done, but the engine refuses its result");
-                log.warn(&error);
+                self.note_incident(&log, &error);
                 Box::pin(self.fail(&ticket, &error, &outcome, (0, Duration::ZERO), &log)).await;
             }
             _ => {}
         }
+    }
+
+    /// Observers have heard that the task succeeded, and must hear that it is stuck all the same.
+    fn note_incident(&self, log: &Log, error: &Error) {
+        let mut task = Task::new(&log.topic.topic, &log.id, Variables::new())
+            .process_instance(&log.process)
+            .attempts_left(1);
+        (task.engine, task.options.errors) = (self.source.name.clone(), Some(Vec::new()));
+        drop(self.shared.executor.fail(&task, error.clone()));
     }
 
     /// Renews the lease while `work` runs, and lets a renewal end before it returns: one that came

@@ -4,7 +4,7 @@ use bptl_core::{Context, Error, ExecutorBuilder, Result, did_you_mean, service::
 
 use crate::{
     EngineConfig, EngineType, Polling, Worker,
-    adapters::{Camunda7, Camunda8, Flowable, Processes},
+    adapters::{Camunda7, Camunda8, Flowable, Operations, Processes},
 };
 
 /// The configured engines. Cheap to clone.
@@ -52,6 +52,26 @@ impl Engines {
         self.0.is_empty()
     }
 
+    /// Whether one has this name.
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Asks each engine, by its name, whether it answers and takes our credentials. No job is taken.
+    pub async fn ping(&self) -> Vec<(String, Result<()>)> {
+        let ping = async |(name, (adapter, _)): (&String, &(Adapter, _))| {
+            (name.clone(), adapter.operations().ping().await)
+        };
+        futures_util::future::join_all(self.0.iter().map(ping)).await
+    }
+
+    /// Lets an engine deliver a task with an incident again. `false` when it has no such incident.
+    pub async fn retry(&self, engine: &str, task_id: &str, process_instance: &str) -> Result<bool> {
+        let unknown = || Error::configuration(format!("no engine is named `{engine}`"));
+        let (adapter, _) = self.0.get(engine).ok_or_else(unknown)?;
+        adapter.operations().retry(task_id, process_instance).await
+    }
+
     /// Lets the `process.*` units of an executor call these engines.
     pub fn attach(&self, builder: ExecutorBuilder) -> ExecutorBuilder {
         let longest = self.0.values().map(|(adapter, _)| adapter.processes().longest_write()).max();
@@ -92,6 +112,14 @@ impl Engines {
 }
 
 impl Adapter {
+    fn operations(&self) -> &dyn Operations {
+        match self {
+            Self::Camunda7(engine) => &**engine,
+            Self::Camunda8(engine) => &**engine,
+            Self::Flowable(engine) => &**engine,
+        }
+    }
+
     fn processes(&self) -> &dyn Processes {
         match self {
             Self::Camunda7(engine) => &**engine,

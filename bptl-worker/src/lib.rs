@@ -1,5 +1,5 @@
 //! One worker loop for Camunda 7, Operaton, CIB seven, Flowable, Camunda 8 and any [`Engine`] of
-//! your own, and the `process.*` units.
+//! your own, the `process.*` units, and a [`Timetable`] for topics that no engine asks for.
 //!
 //! ```no_run
 //! use bptl_core::{Executor, TopicConfig};
@@ -24,6 +24,7 @@ mod engine;
 mod engines;
 mod health;
 mod lane;
+mod timetable;
 pub mod units;
 mod worker;
 
@@ -31,5 +32,6 @@ pub use config::{EngineConfig, EngineType, Polling, WorkerConfig};
 pub use engine::{Abilities, Engine, Fetch, Job, Receipt, Report, Subscription};
 pub use engines::Engines;
 pub use health::{EngineHealth, Health};
+pub use timetable::{Schedule, ScheduleConfig, Timetable, Zone};
 pub use units::units;
 pub use worker::Worker;

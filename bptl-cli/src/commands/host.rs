@@ -2,10 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use bptl::{CancellationToken, server::Host, worker::Worker};
+use axum::{response::Redirect, routing::get};
+use bptl::{CancellationToken, server::pages::HOME};
 use tokio::net::TcpListener;
 
-use crate::{Program, config, failure::Failure, operation, signals};
+use crate::{Program, assembly::Hosts, config, failure::Failure, operation, signals};
 
 /// How long the last answers get to leave, once all tasks have ended.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
@@ -50,24 +51,16 @@ async fn run(
 ) -> Result<(), Failure> {
     let terminated = signals::termination();
     let metrics = listen.as_ref().and_then(|_| operation::record_metrics());
-    let (executor, engines) = program.assemble(file)?;
-    if engines.is_empty() && !takes_requests {
+    let assembly = program.assemble_all(file)?;
+    if assembly.engines.is_empty() && file.schedules.is_empty() && !takes_requests {
         return Err(Failure::usage(
             "the configuration has no engine to take work from: add [engines.NAME]",
         ));
     }
-    let worker = Worker::with_config(executor.clone(), &file.worker, None)
-        .and_then(|worker| worker.engines(&engines))
-        .map_err(Failure::usage)?;
-    let (callers, hooks) = if takes_requests {
-        (file.callers.clone(), file.hooks.clone())
-    } else {
-        Default::default()
-    };
-    if takes_requests && callers.is_empty() {
+    let Hosts { worker, timetable, rest, pages } = assembly.hosts(file, takes_requests)?;
+    if takes_requests && file.callers.is_empty() {
         tracing::warn!("no [callers.NAME] is configured, so the REST host lets nobody in");
     }
-    let host = Host::new(executor, callers, hooks).map_err(Failure::usage)?;
 
     let (stopping, closing) = (CancellationToken::new(), CancellationToken::new());
     let mut server = None;
@@ -81,8 +74,13 @@ async fn run(
             needs_engines: !takes_requests,
             metrics,
         };
-        let router =
-            if takes_requests { probes.router().merge(host.router()) } else { probes.router() };
+        let mut router = probes.router();
+        if takes_requests {
+            router = router.merge(rest.router());
+        }
+        if let Some(pages) = pages {
+            router = router.merge(pages.router()).route("/", get(async || Redirect::to(HOME)));
+        }
         // A worker answers its probes while it drains. A host that takes requests takes no more.
         let until = if takes_requests { stopping.clone() } else { closing.clone() };
         server = Some(tokio::spawn(bptl::server::serve(listener, router, until.cancelled_owned())));
@@ -91,9 +89,14 @@ async fn run(
         terminated.await;
         tracing::info!("stopping: running tasks are finished first");
         stopping.cancel();
-        host.finish(file.worker.drain).await;
+        rest.finish(file.worker.drain).await;
     };
-    tokio::join!(drain, worker.run(stopping.cancelled()));
+    let ticks = async {
+        if let Some(timetable) = timetable {
+            timetable.run(stopping.cancelled(), file.worker.drain).await;
+        }
+    };
+    tokio::join!(drain, worker.run(stopping.cancelled()), ticks);
     closing.cancel();
     if let Some(server) = server {
         let _ = tokio::time::timeout(LAST_ANSWERS, server).await;

@@ -55,6 +55,10 @@ impl Database {
         self.0.backend().await.map(drop)
     }
 
+    pub async fn ping(&self) -> Result<()> {
+        self.commit_lightly([sql!("UPDATE bptl_format SET version = version")]).await.map(drop)
+    }
+
     /// Whether what it holds ends with the process. Known once it is prepared.
     pub fn is_memory(&self) -> bool {
         matches!(self.0.backend.get(), Some(Backend::Sqlite(sqlite)) if sqlite.is_memory())

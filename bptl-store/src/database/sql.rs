@@ -54,6 +54,7 @@ impl Sql {
     }
 
     /// Makes its whole transaction depend on this statement changing a row.
+    #[expect(clippy::wrong_self_convention, reason = "it reads as English, and converts nothing")]
     pub fn as_condition(self) -> Self {
         Self { is_condition: true, ..self }
     }

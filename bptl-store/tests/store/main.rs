@@ -7,6 +7,8 @@ mod databases;
 mod formats;
 mod journal;
 mod locks;
+mod sessions;
+mod task_log;
 
 use bptl_core::{Key, Result};
 use bptl_store::{Store, StoreConfig};
@@ -29,6 +31,13 @@ fn main() {
             locks::a_dead_holders_lock_comes_free,
             locks::a_program_that_ends_gives_back_its_locks,
             locks::no_two_hold_a_lock_at_once,
+            sessions::a_session_ends_when_it_is_closed_or_expires,
+            task_log::lists_and_counts_agree_with_what_was_written,
+            task_log::a_zaak_is_found_by_url_uuid_and_number,
+            task_log::old_tasks_are_pruned_with_their_counts,
+            task_log::a_broken_log_fails_no_task_and_counts_its_losses,
+            task_log::a_broken_journal_fails_the_task_before_its_step,
+            task_log::masked_ids_are_not_taken_for_one_task,
         ]
         .into_iter()
         .flatten(),

@@ -54,7 +54,7 @@ struct Activated<'a> {
 /// A number up to version 8.6, and text since. It does not fit a float.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Key {
+pub(super) enum Key {
     Number(i64),
     Text(String),
 }

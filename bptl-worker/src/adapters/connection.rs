@@ -86,7 +86,8 @@ impl Connection {
         body: &(impl Serialize + Sync),
         explain: fn(Error) -> Error,
     ) -> Result<Answer> {
-        let (endpoint, call) = (self.0.clone(), Call::new(method, self.url(path)).json(body)?);
+        let (endpoint, mut call) = (self.0.clone(), Call::new(method, self.url(path)).json(body)?);
+        call.headers.extend(cx.trace().headers());
         let config = self.0.config();
         cx.write(config.timeout, config.settle, async move {
             endpoint.send(&call).await.map_err(explain)

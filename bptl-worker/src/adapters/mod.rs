@@ -4,6 +4,7 @@ mod camunda7;
 mod camunda8;
 mod connection;
 mod flowable;
+mod operations;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,7 +15,9 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use self::connection::Connection;
-pub(crate) use self::{camunda7::Camunda7, camunda8::Camunda8, flowable::Flowable};
+pub(crate) use self::{
+    camunda7::Camunda7, camunda8::Camunda8, flowable::Flowable, operations::Operations,
+};
 use crate::Subscription;
 
 /// The variable by which a task finds the process instance that it started.

@@ -81,6 +81,15 @@ impl WorkUnit for StartProcess {
                 "`variablesMapping` needs a task of the same engine: use `subprocessVariables`",
             ));
         }
+        // The new instance's tasks continue this trace.
+        let trace = cx.trace().headers();
+        let trace = trace
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())));
+        let variables = match input.subprocess_variables.contains_key("traceparent") {
+            true => input.subprocess_variables,
+            false => Variables::from_iter(trace).with(input.subprocess_variables),
+        };
         let start = Start {
             definition: input.subprocess_definition.trim(),
             version: version.map_err(|_| {
@@ -92,7 +101,7 @@ impl WorkUnit for StartProcess {
             tenant: cx.tenant().filter(|_| is_own),
             parent,
             mapping: &input.variables_mapping,
-            variables: &input.subprocess_variables,
+            variables: &variables,
         };
         Ok(Output { process_instance_id: engine.start(cx, &start).await? })
     }

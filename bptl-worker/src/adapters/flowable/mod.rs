@@ -20,14 +20,14 @@ use super::{
 };
 use crate::{Abilities, Engine, EngineConfig, Fetch, Job, Receipt, Report};
 
-const JOB_API: &str = "external-job-api";
+pub(super) const JOB_API: &str = "external-job-api";
 const OPTIONS: &str = "bptlOptions";
 const MAX_MESSAGE: usize = 2000;
 
 pub(crate) struct Flowable {
     connection: Connection,
     namespace: String,
-    process_api: String,
+    pub(super) process_api: String,
 }
 
 pub(crate) struct Ticket {

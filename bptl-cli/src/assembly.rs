@@ -1,0 +1,94 @@
+//! From the configuration file to the parts that run.
+
+use bptl::{
+    Error, Executor,
+    server::{Host, pages::Pages},
+    store::{Store, TaskLog},
+    worker::{Engines, Timetable, Worker},
+};
+
+use crate::{Program, config::File, failure::Failure};
+
+/// What every command that runs tasks needs.
+pub struct Assembly {
+    pub executor: Executor,
+    pub engines: Engines,
+    pub store: Option<Store>,
+    pub task_log: Option<TaskLog>,
+}
+
+/// What `bptl worker` and `bptl serve` run.
+pub struct Hosts {
+    pub worker: Worker,
+    pub timetable: Option<Timetable>,
+    pub rest: Host,
+    pub pages: Option<Pages>,
+}
+
+impl Program {
+    pub(crate) fn assemble(&self, file: &File) -> Result<(Executor, Engines), Failure> {
+        self.assemble_all(file).map(|assembly| (assembly.executor, assembly.engines))
+    }
+
+    /// Of all that is configured, it reaches only the store.
+    pub(crate) fn assemble_all(&self, file: &File) -> Result<Assembly, Failure> {
+        let engines = Engines::new(file.engines.clone()).map_err(Failure::usage)?;
+        let store = file.store.as_ref().map(Store::open).transpose().map_err(|error| {
+            if error.is_transient() { Failure::transient(error) } else { Failure::usage(error) }
+        })?;
+        let task_log = TaskLog::open(&file.task_log, store.as_ref()).map_err(Failure::usage)?;
+
+        let builder = Executor::builder(file.core()).units(self.units.clone());
+        let builder = engines.attach(builder.gateways(bptl::nlx::gateways()));
+        let builder = store.iter().fold(builder, |builder, store| store.attach(builder));
+        let builder = task_log.iter().fold(builder, |builder, log| builder.observer(log.clone()));
+        let builder =
+            self.customizations.iter().fold(builder, |builder, customize| customize(builder));
+        Ok(Assembly {
+            executor: builder.build().map_err(Failure::usage)?,
+            engines,
+            store,
+            task_log,
+        })
+    }
+}
+
+impl Assembly {
+    /// Checks the hosts' tables, and starts and calls nothing. A worker needs no secret of the others.
+    pub fn hosts(&self, file: &File, takes_requests: bool) -> Result<Hosts, Failure> {
+        self.build_hosts(file, takes_requests).map_err(Failure::usage)
+    }
+
+    fn build_hosts(&self, file: &File, takes_requests: bool) -> Result<Hosts, Error> {
+        let executor = || self.executor.clone();
+        let worker = Worker::with_config(executor(), &file.worker, None)?.engines(&self.engines)?;
+        let timetable = match file.schedules.keys().next() {
+            Some(name) => {
+                let store = self.store_for(&format!("schedules.{name}"))?;
+                Some(Timetable::new(executor(), file.schedules.clone(), store)?)
+            }
+            None => None,
+        };
+        let (callers, hooks) = if takes_requests {
+            (file.callers.clone(), file.hooks.clone())
+        } else {
+            Default::default()
+        };
+        let pages = match file.pages.clone().filter(|_| takes_requests) {
+            Some(config) => Some(
+                Pages::new(config, executor(), self.store_for("pages")?)?
+                    .task_log(self.task_log.clone())
+                    .engines(self.engines.clone(), worker.health())
+                    .timetable(timetable.clone()),
+            ),
+            None => None,
+        };
+        Ok(Hosts { worker, timetable, rest: Host::new(executor(), callers, hooks)?, pages })
+    }
+
+    fn store_for(&self, table: &str) -> Result<Store, Error> {
+        let missing =
+            || Error::configuration(r#"it needs a [store], such as url = "sqlite:bptl.db""#);
+        self.store.clone().ok_or_else(|| missing().context(table))
+    }
+}
