@@ -1,15 +1,17 @@
 use bptl_core::{Bsn, Context, Error, Result, Service};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{BRP, model::Persoon};
+use crate::{BRP, Criteria, model::Persoon};
 
 /// The error code for a BSN that the BRP does not know.
 pub const PERSON_NOT_FOUND: &str = "person-not-found";
+/// The error code for a search that finds more persons than the BRP gives.
+pub const TOO_MANY_PERSONS: &str = "too-many-persons";
 
 const MOST_PER_REQUEST: usize = 20;
 
-/// A task's client for the BRP.
+/// A task's client for the BRP. It notes everybody that it asks or hears about as a data subject.
 #[derive(Debug, Clone)]
 pub struct Brp(Service);
 
@@ -27,19 +29,13 @@ impl Brp {
     /// The persons with these BSNs, in any order, with only these dotted `fields` and the BSN.
     /// A BSN that finds nobody is left out.
     pub async fn personen(&self, bsns: &[Bsn], fields: &[&str]) -> Result<Vec<Persoon>> {
-        #[derive(Deserialize)]
-        struct Found {
-            personen: Vec<Persoon>,
-        }
-        let asked = fields.iter().copied().filter(|field| *field != "burgerservicenummer");
-        let fields: Vec<_> = ["burgerservicenummer"].into_iter().chain(asked).collect();
         let mut personen = Vec::new();
         for bsns in bsns.chunks(MOST_PER_REQUEST) {
-            let query = json!({ "type": "RaadpleegMetBurgerservicenummer", "burgerservicenummer": bsns, "fields": fields });
-            let found: Found = self.0.post("personen").body(&query).read_only().json().await?;
-            personen.extend(
-                found.personen.into_iter().filter(|it| bsns.contains(&it.burgerservicenummer)),
-            );
+            bsns.iter().for_each(|bsn| self.0.context().note_subject(bsn));
+            let query =
+                json!({ "type": "RaadpleegMetBurgerservicenummer", "burgerservicenummer": bsns });
+            let found = self.ask(query, fields).await?.into_iter();
+            personen.extend(found.filter(|persoon| bsns.iter().any(|bsn| persoon.is(bsn))));
         }
         Ok(personen)
     }
@@ -47,6 +43,40 @@ impl Brp {
     /// The person with this BSN.
     pub async fn persoon(&self, bsn: &Bsn, fields: &[&str]) -> Result<Option<Persoon>> {
         Ok(self.personen(std::slice::from_ref(bsn), fields).await?.pop())
+    }
+
+    /// The persons that fit all `criteria`, with only these dotted `fields` and the BSN.
+    pub async fn search(&self, criteria: &Criteria, fields: &[&str]) -> Result<Vec<Persoon>> {
+        self.ask(criteria.query()?, fields).await
+    }
+
+    async fn ask(&self, mut query: Value, fields: &[&str]) -> Result<Vec<Persoon>> {
+        #[derive(Deserialize)]
+        struct Found {
+            personen: Vec<Persoon>,
+        }
+        let asked = fields.iter().copied().filter(|field| *field != "burgerservicenummer");
+        let fields: Vec<_> = ["burgerservicenummer"].into_iter().chain(asked).collect();
+        query["fields"] = json!(fields);
+        let found = self.0.post("personen").body(&query).read_only().json().await;
+        let Found { personen } = found.map_err(|error| explain(error, &fields))?;
+        personen.iter().flat_map(Persoon::bsns).for_each(|bsn| self.0.context().note_subject(&bsn));
+        Ok(personen)
+    }
+}
+
+fn explain(error: Error, fields: &[&str]) -> Error {
+    if error.server_code() == Some("tooManyResults") {
+        return Error::permanent(TOO_MANY_PERSONS, "too many persons fit: add a criterion");
+    }
+    // The BRP names a field by its place in the request, which is not the model's.
+    let refused = error.invalid_params().iter().filter_map(|param| {
+        let place = param.name.strip_prefix("fields[")?.strip_suffix(']')?;
+        Some(format!("`{}`", fields.get(place.parse::<usize>().ok()?)?))
+    });
+    match refused.collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => error,
+        refused => Error::invalid_input(format!("`fields`: the BRP does not give {refused} here")),
     }
 }
 

@@ -1,11 +1,15 @@
-//! The BRP Personen API 2: work units that check an age and a kinship, and a typed client.
+//! The BRP Personen API 2: work units that read and find persons, and a typed client.
 
 mod client;
+mod criteria;
+mod fields;
 pub mod model;
 pub mod units;
 
 use bptl_core::Api;
-pub use client::{Brp, PERSON_NOT_FOUND};
+pub use client::{Brp, PERSON_NOT_FOUND, TOO_MANY_PERSONS};
+pub use criteria::Criteria;
+pub use fields::Fields;
 pub use units::units;
 
 /// The BRP Personen API, version 2.

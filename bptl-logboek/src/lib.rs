@@ -1,1 +1,176 @@
-//! Logboek Dataverwerkingen records of work units, over OTLP.
+//! Records for the Logboek Dataverwerkingen: one for each attempt at a task, and one for each
+//! person whose data it handled, under a pseudonym.
+//!
+//! Nothing is sampled or dropped. Records are written to a folder, sent from there over OTLP/HTTP,
+//! and removed once the collector has confirmed them. While they cannot be written, no task runs.
+//!
+//! ```no_run
+//! # use bptl_core::{Config, Executor};
+//! # use bptl_logboek::{Logboek, LogboekConfig};
+//! # async fn example(config: Config, settings: LogboekConfig) -> bptl_core::Result<()> {
+//! let logboek = Logboek::open(&settings, &[])?;
+//! let executor = Executor::builder(config).observer(logboek.clone()).build()?;
+//! // Run tasks, and at the end:
+//! logboek.close().await
+//! # }
+//! ```
+
+mod config;
+mod courier;
+mod pseudonym;
+mod queue;
+mod records;
+mod spool;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use bptl_core::{
+    CancellationToken, Error, Observer, Report, Result, Subject,
+    duration::back_off,
+    service::{Endpoint, GatewayKind},
+};
+pub use config::LogboekConfig;
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::DropGuard;
+
+use crate::{
+    courier::Courier,
+    pseudonym::Pseudonyms,
+    queue::Queue,
+    records::Records,
+    spool::{Spool, blocking},
+};
+
+/// The error code of a task that does not run, because its records could not be kept.
+pub const LOGBOEK_UNAVAILABLE: &str = "logboek-unavailable";
+
+/// How long reports are gathered for one file. A killed process loses at most these.
+const GATHER: Duration = Duration::from_millis(200);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LAST_DELIVERY: Duration = Duration::from_secs(5);
+
+/// An [`Observer`] that keeps the Logboek. Clones share their work.
+#[derive(Clone)]
+pub struct Logboek {
+    parts: Arc<Parts>,
+    _stops_when_dropped: Arc<DropGuard>,
+}
+
+struct Parts {
+    queue: Arc<Queue>,
+    courier: Courier,
+    reported: Notify,
+    saved: Notify,
+}
+
+impl Logboek {
+    /// Checks the settings, and starts sending, also what an earlier run left in the spool.
+    ///
+    /// `gateways` are the kinds that the collector's `gateway` may name. It needs a tokio runtime.
+    pub fn open(config: &LogboekConfig, gateways: &[GatewayKind]) -> Result<Self> {
+        let pseudonyms = Pseudonyms::new(&config.key).map_err(|it| it.context("logboek.key"))?;
+        if config.collector.url.url().path().ends_with("/v1/traces/") {
+            return Err(Error::configuration("logboek.collector: leave `v1/traces` out of `url`"));
+        }
+        let collector = Endpoint::new("logboek", config.collector.clone(), gateways, None)
+            .map_err(|error| error.context("logboek.collector"))?;
+        let spool = Spool::open(&config.spool).map_err(|error| {
+            let folder = config.spool.display();
+            Error::configuration(format!("logboek.spool: cannot write in {folder}: {error}"))
+        })?;
+        let records = Records { config: config.clone(), pseudonyms };
+        let parts = Arc::new(Parts {
+            queue: Arc::new(Queue::new(records, spool.clone())),
+            courier: Courier::new(collector, spool),
+            reported: Notify::new(),
+            saved: Notify::new(),
+        });
+        let stop = CancellationToken::new();
+        tokio::spawn(stop.clone().run_until_cancelled_owned(parts.clone().keep_saving()));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(parts.clone().keep_sending()));
+        Ok(Self { parts, _stops_when_dropped: Arc::new(stop.drop_guard()) })
+    }
+
+    /// The `dpl.core.data_subject_id` under which this person's records can be found.
+    pub fn pseudonym(&self, subject: impl Into<Subject>) -> String {
+        self.parts.queue.records.pseudonyms.of(&subject.into())
+    }
+
+    /// Writes all records to the spool, and sends them for up to five seconds. The rest waits there
+    /// for the next run. It fails only if records could not be written.
+    pub async fn close(self) -> Result<()> {
+        self.parts.save().await?;
+        let late = |_| Err(unavailable(format_args!("not done in {LAST_DELIVERY:?}")));
+        if let Err(error) =
+            timeout(LAST_DELIVERY, self.parts.courier.deliver()).await.unwrap_or_else(late)
+        {
+            tracing::warn!("records wait in the spool for the next run: {error}");
+        }
+        Ok(())
+    }
+}
+
+impl Parts {
+    async fn save(&self) -> Result<()> {
+        let queue = self.queue.clone();
+        blocking(move || queue.save()).await
+    }
+
+    async fn keep_saving(self: Arc<Self>) {
+        loop {
+            self.reported.notified().await;
+            sleep(GATHER).await;
+            until_done(|| self.save(), "no task runs until its records can be kept").await;
+            self.saved.notify_one();
+        }
+    }
+
+    async fn keep_sending(self: Arc<Self>) {
+        loop {
+            until_done(|| self.courier.deliver(), "records wait in the spool").await;
+            // Another process may leave batches behind.
+            let _ = timeout(LONGEST_PAUSE, self.saved.notified()).await;
+        }
+    }
+}
+
+async fn until_done<Done: Future<Output = Result<()>>>(work: impl Fn() -> Done, meanwhile: &str) {
+    let mut failures = 0;
+    while let Err(error) = work().await {
+        tracing::warn!("{meanwhile}: {error}");
+        let asked = error.retry_after().unwrap_or_default();
+        sleep(back_off(FIRST_PAUSE, failures, LONGEST_PAUSE).max(asked)).await;
+        failures += 1;
+    }
+}
+
+impl Observer for Logboek {
+    fn observe(&self, report: &Arc<Report>) {
+        // A task that was turned away handled nothing, and must not fill the queue.
+        if report.error.as_ref().is_none_or(|error| error.code() != LOGBOEK_UNAVAILABLE) {
+            self.parts.queue.push(report.clone());
+            self.parts.reported.notify_one();
+        }
+    }
+
+    fn admit(&self) -> Result<()> {
+        match self.parts.queue.has_room() {
+            true => Ok(()),
+            false => Err(unavailable("its spool cannot be written, so no task runs")),
+        }
+    }
+}
+
+fn unavailable(problem: impl fmt::Display) -> Error {
+    Error::transient(LOGBOEK_UNAVAILABLE, format_args!("logboek: {problem}"))
+}
+
+impl fmt::Debug for Logboek {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Logboek").finish_non_exhaustive()
+    }
+}

@@ -1,16 +1,28 @@
-//! Client certificates and a private CA, over real TLS on loopback.
+//! Client certificates, a private CA and OAuth 2, over real TLS on loopback.
 
-use std::sync::Arc;
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::SeqCst},
+    },
+};
 
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode},
+    routing::{get, post},
+};
 use bptl::{Executor, Task, code, variables};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::{
     TlsAcceptor,
     rustls::{
         RootCertStore, ServerConfig, crypto::aws_lc_rs, pki_types::PrivateKeyDer,
         server::WebPkiClientVerifier,
     },
+    server::TlsStream,
 };
 
 use crate::support::*;
@@ -27,8 +39,28 @@ fn issue(by: &CertifiedIssuer<KeyPair>) -> (rcgen::Certificate, KeyPair) {
     (CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, by).unwrap(), key)
 }
 
-/// Answers `{}` to clients with a certificate from `ca`, and gives its port.
-async fn serve(ca: &CertifiedIssuer<'_, KeyPair>) -> u16 {
+struct TlsListener(TcpListener, TlsAcceptor);
+
+impl axum::serve::Listener for TlsListener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            let (socket, peer) = self.0.accept().await.unwrap();
+            if let Ok(stream) = self.1.accept(socket).await {
+                return (stream, peer);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> std::io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}
+
+/// Serves clients with a certificate from `ca`, and gives its port.
+async fn serve(ca: &CertifiedIssuer<'_, KeyPair>, router: Router) -> u16 {
     let mut roots = RootCertStore::empty();
     roots.add(ca.der().clone()).unwrap();
     let (certificate, key) = issue(ca);
@@ -44,26 +76,17 @@ async fn serve(ca: &CertifiedIssuer<'_, KeyPair>) -> u16 {
             PrivateKeyDer::try_from(key.serialize_der()).unwrap(),
         );
     let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
-    tokio::spawn(async move {
-        while let Ok((socket, _)) = listener.accept().await {
-            let Ok(mut stream) = acceptor.accept(socket).await else { continue };
-            assert!(stream.read(&mut [0; 4096]).await.unwrap() > 0);
-            stream
-                .write_all(b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 2\r\n\r\n{}")
-                .await
-                .unwrap();
-            stream.shutdown().await.unwrap();
-        }
-    });
+    tokio::spawn(axum::serve(TlsListener(listener, acceptor), router).into_future());
     port
 }
 
 #[tokio::test]
 async fn both_sides_are_verified_and_a_replaced_certificate_is_used() {
     let (ca, stranger, folder) = (authority(), authority(), tempfile::tempdir().unwrap());
-    let (port, place) = (serve(&ca).await, folder.path().display());
+    let router = Router::new().route("/things", get(async || "{}"));
+    let (port, place) = (serve(&ca, router).await, folder.path().display());
     let install = |trusted: &CertifiedIssuer<KeyPair>, issuer| {
         let (certificate, key) = issue(issuer);
         for (name, pem) in [
@@ -89,4 +112,47 @@ async fn both_sides_are_verified_and_a_replaced_certificate_is_used() {
     assert_error(read().await, code::UNAVAILABLE, "acme: GET /things");
     install(&ca, &ca);
     assert_eq!(read().await.unwrap(), variables! {});
+}
+
+/// As the RvIG has it: a token server of its own, and a client certificate for both.
+#[tokio::test]
+async fn a_token_is_fetched_with_the_client_certificate_and_replaced_when_revoked() {
+    static VALID: AtomicU32 = AtomicU32::new(1);
+    static ISSUED: AtomicU32 = AtomicU32::new(0);
+    let token = async |headers: HeaderMap, form: String| {
+        let is_form = headers["content-type"] == "application/x-www-form-urlencoded";
+        if !is_form || form != "grant_type=client_credentials&client_id=c&client_secret=right" {
+            return (StatusCode::UNAUTHORIZED, r#"{"error":"invalid_client"}"#.to_owned());
+        }
+        let number = ISSUED.fetch_add(1, SeqCst) + 1;
+        (StatusCode::OK, format!(r#"{{"access_token":"t{number}","expires_in":600}}"#))
+    };
+    let things = async |headers: HeaderMap| {
+        let is_valid = headers["authorization"] == format!("Bearer t{}", VALID.load(SeqCst));
+        (if is_valid { StatusCode::OK } else { StatusCode::UNAUTHORIZED }, "{}")
+    };
+    let ca = authority();
+    let tokens = serve(&ca, Router::new().route("/token", post(token))).await;
+    let api = serve(&ca, Router::new().route("/things", get(things))).await;
+    let (certificate, key) = issue(&ca);
+    let executor = |secret: &str| {
+        let config = format!(
+            "[services.acme]\nurl = 'https://127.0.0.1:{api}/'\ntls = {{ ca = {:?}, certificate = {:?} }}\n\
+             auth = {{ type = 'oauth2', token_url = 'https://127.0.0.1:{tokens}/token', client_id = 'c', client_secret = '{secret}' }}",
+            ca.pem(),
+            certificate.pem() + &key.serialize_pem(),
+        );
+        Executor::builder(toml::from_str(&config).unwrap()).units(acme_units()).build().unwrap()
+    };
+    let read = async |executor: &Executor| {
+        executor.execute(Task::new("acme.read", "1", variables! {})).await.into_result()
+    };
+
+    assert_error(read(&executor("wrong")).await, code::FORBIDDEN, "invalid_client");
+    let executor = executor("right");
+    for valid in [1, 1, 2, 2] {
+        VALID.store(valid, SeqCst);
+        read(&executor).await.unwrap();
+        assert_eq!(ISSUED.load(SeqCst), valid);
+    }
 }

@@ -6,11 +6,7 @@ use bptl_core::{Bsn, Context, Result, Spec, WorkUnit, async_trait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    BRP, Brp, PERSON_NOT_FOUND,
-    client::not_found,
-    model::{Persoon, Relative},
-};
+use crate::{BRP, Brp, PERSON_NOT_FOUND, client::not_found, model::Persoon};
 
 const FIELDS: [&str; 2] = ["ouders.burgerservicenummer", "kinderen.burgerservicenummer"];
 const FURTHEST: u8 = 4;
@@ -60,17 +56,14 @@ impl WorkUnit for DegreeOfKinship {
         let brp = Brp::of(cx)?;
         let mut personen = brp.personen(&pair, &FIELDS).await?;
         for (bsn, variable) in pair.iter().zip(["burgerservicenummer1", "burgerservicenummer2"]) {
-            personen
-                .iter()
-                .find(|it| it.burgerservicenummer == *bsn)
-                .ok_or_else(|| not_found(variable, bsn))?;
+            personen.iter().find(|it| it.is(bsn)).ok_or_else(|| not_found(variable, bsn))?;
         }
         // Relatives are looked up only if the two records do not settle it. Two steps from each
         // side then cover every path of four.
         if degree(&personen, &pair).is_none() {
             let relatives: BTreeSet<_> = personen
                 .iter()
-                .flat_map(|it| numbers(&it.ouders).chain(numbers(&it.kinderen)))
+                .flat_map(|it| it.ouders.iter().chain(&it.kinderen))
                 .cloned()
                 .collect();
             personen.extend(brp.personen(&Vec::from_iter(relatives), &FIELDS).await?);
@@ -79,18 +72,12 @@ impl WorkUnit for DegreeOfKinship {
     }
 }
 
-fn numbers(relatives: &[Relative]) -> impl Iterator<Item = &Bsn> {
-    let known = relatives.iter().filter_map(|relative| relative.burgerservicenummer.as_ref());
-    // Registers write nine zeros for "unknown", and two unknowns are not one person.
-    known.filter(|bsn| bsn.expose() != "000000000")
-}
-
 fn degree(personen: &[Persoon], [one, other]: &[Bsn; 2]) -> Option<u8> {
     let mut parents: BTreeMap<&Bsn, Vec<&Bsn>> = BTreeMap::new();
     for Persoon { burgerservicenummer, ouders, kinderen, .. } in personen {
-        parents.entry(burgerservicenummer).or_default().extend(numbers(ouders));
-        numbers(kinderen)
-            .for_each(|child| parents.entry(child).or_default().push(burgerservicenummer));
+        let Some(person) = burgerservicenummer else { continue };
+        parents.entry(person).or_default().extend(ouders);
+        kinderen.iter().for_each(|child| parents.entry(child).or_default().push(person));
     }
     let [ones, others] = [one, other].map(|person| ancestors(&parents, person));
     let through_common = ones.iter().filter_map(|(ancestor, up)| Some(up + others.get(ancestor)?));

@@ -1,0 +1,84 @@
+use std::borrow::Cow;
+
+use bptl_core::{Error, Result};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+
+/// The BRP's limit, less the BSN that is always asked for.
+const MOST: usize = 129;
+/// These come by themselves, and the BRP refuses a request that names one.
+const UNASKED: [&str; 6] = [
+    "geheimhoudingPersoonsgegevens",
+    "inOnderzoek",
+    "indicatieVastgesteldVerblijftNietOpAdres",
+    "opschortingBijhouding",
+    "rni",
+    "verificatie",
+];
+
+/// The dotted paths of the fields that a model asks for: a list, or text with commas.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Spelling")]
+pub struct Fields(Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Spelling {
+    List(Vec<String>),
+    Text(String),
+}
+
+impl Fields {
+    /// Checks their form. Whether they exist is for the BRP to say.
+    pub fn new<S: AsRef<str>>(paths: impl IntoIterator<Item = S>) -> Result<Self> {
+        let paths = paths.into_iter().map(|path| path.as_ref().trim().to_owned());
+        let mut paths: Vec<_> = paths.filter(|path| !path.is_empty()).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        let is_name = |name: &str| {
+            name.starts_with(char::is_alphabetic)
+                && name.bytes().all(|it| it.is_ascii_alphanumeric())
+        };
+        let is_path = |path: &String| path.len() <= 200 && path.split('.').all(is_name);
+        if !(1..=MOST).contains(&paths.len()) || !paths.iter().all(is_path) {
+            let message = format!("expected 1 to {MOST} paths such as naam.voornamen");
+            return Err(Error::invalid_input(message));
+        }
+        paths.retain(|path| !path.split('.').any(|name| UNASKED.contains(&name)));
+        Ok(Self(paths))
+    }
+
+    /// The paths to ask the BRP for.
+    pub fn paths(&self) -> Vec<&str> {
+        self.0.iter().map(String::as_str).collect()
+    }
+}
+
+impl TryFrom<Spelling> for Fields {
+    type Error = Error;
+
+    fn try_from(spelling: Spelling) -> Result<Self> {
+        match spelling {
+            Spelling::List(paths) => Self::new(paths),
+            Spelling::Text(text) => match serde_json::from_str::<Vec<String>>(&text) {
+                Ok(paths) => Self::new(paths),
+                Err(_) => Self::new(text.split(|it: char| it == ',' || it.is_whitespace())),
+            },
+        }
+    }
+}
+
+impl JsonSchema for Fields {
+    fn schema_name() -> Cow<'static, str> {
+        "Fields".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let list = json_schema!({ "type": "array", "items": { "type": "string" }, "minItems": 1 });
+        json_schema!({ "anyOf": [list, { "type": "string", "minLength": 1 }] })
+    }
+}

@@ -1,0 +1,153 @@
+//! From an attempt's report to the standard's records, as OTLP spans in JSON.
+
+use std::time::Duration;
+
+use bptl_core::{CallReport, Error, Key, Report, SpanId, Subject, Timestamp, code, redact};
+use serde_json::{Value, json};
+
+use crate::{LogboekConfig, pseudonym::Pseudonyms};
+
+const INTERNAL: u8 = 1;
+const CLIENT: u8 = 3;
+const UNSET: u8 = 0;
+const ERROR: u8 = 2;
+
+/// With the transient ones, the errors that the standard counts as failures. Wrong input, a refusal
+/// and "nothing found" are not among them.
+const TECHNICAL: [&str; 8] = [
+    code::BAD_RESPONSE,
+    code::CONFIGURATION,
+    code::FORBIDDEN,
+    code::GATEWAY,
+    code::IN_DOUBT,
+    code::UNIT_FAULT,
+    code::UNKNOWN_APPLICATION,
+    code::UNKNOWN_TOPIC,
+];
+
+pub(crate) struct Records {
+    pub config: LogboekConfig,
+    pub pseudonyms: Pseudonyms,
+}
+
+struct Record<'a> {
+    id: SpanId,
+    parent: Option<SpanId>,
+    name: String,
+    kind: u8,
+    start: Timestamp,
+    duration: Duration,
+    error: Option<&'a Error>,
+    attributes: Vec<Value>,
+}
+
+impl Records {
+    /// One for the attempt, and under it one for each subject and each call.
+    pub fn of<'a>(&'a self, report: &'a Report) -> impl Iterator<Item = String> {
+        let LogboekConfig { activity, activities, .. } = &self.config;
+        let listed = report.purpose.as_ref().and_then(|purpose| activities.get(purpose));
+        let activity = listed.unwrap_or(activity).as_str();
+        let subjects = report.subjects.iter().map(|subject| self.subject(report, subject));
+        let calls = report.calls.iter().map(|one| call(report, one));
+        let records = [self.attempt(report)].into_iter().chain(subjects).chain(calls);
+        records.map(move |mut record| {
+            record.attributes.push(attribute("dpl.core.processing_activity_id", activity));
+            record.into_span(report).to_string()
+        })
+    }
+
+    /// An export request with these records.
+    pub fn request(&self, records: &[String]) -> String {
+        let resource = json!({ "attributes": [attribute("service.name", &self.config.name)] });
+        let scope = json!({ "name": "bptl", "version": env!("CARGO_PKG_VERSION") });
+        let spans = records.join(",");
+        format!(
+            r#"{{"resourceSpans":[{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":[{spans}]}}]}}]}}"#
+        )
+    }
+
+    fn attempt<'a>(&self, report: &'a Report) -> Record<'a> {
+        let asker = if report.engine.is_empty() { &report.caller } else { &report.engine };
+        let processor = self.config.processors.get(asker).map(|url| url.as_str());
+        Record {
+            id: report.trace.span,
+            parent: report.trace.parent,
+            name: if report.unit.is_empty() { &report.topic } else { &report.unit }.clone(),
+            kind: INTERNAL,
+            start: report.started_at,
+            duration: report.duration,
+            error: report.error.as_ref(),
+            attributes: attributes([
+                ("dpl.core.foreign_operation.processor", processor),
+                ("bptl.purpose", report.purpose.as_deref()),
+                ("bptl.process_instance", Some(&redact(&report.process_instance))),
+                ("bptl.task", Some(&redact(&report.task_id))),
+            ]),
+        }
+    }
+
+    fn subject<'a>(&self, report: &'a Report, subject: &Subject) -> Record<'a> {
+        let (parent, pseudonym) = (report.trace.span, self.pseudonyms.of(subject));
+        // Not random, so that a record that is written twice is the same record.
+        let id = Key::of(&[&parent.0.to_be_bytes(), pseudonym.as_bytes()]).as_u128() as u64;
+        let mut record =
+            Record { id: SpanId(id.max(1)), parent: Some(parent), ..self.attempt(report) };
+        record.attributes.extend([
+            attribute("dpl.core.data_subject_id", &pseudonym),
+            attribute("dpl.core.data_subject_id_type", &redact(subject.kind())),
+        ]);
+        record
+    }
+}
+
+/// The service's own records name this one as their parent. Its URL could identify a person.
+fn call<'a>(report: &Report, call: &'a CallReport) -> Record<'a> {
+    Record {
+        id: call.span,
+        parent: Some(report.trace.span),
+        name: format!("{} {}", call.method, call.service),
+        kind: CLIENT,
+        start: call.started_at,
+        duration: call.duration,
+        error: call.error.as_ref(),
+        attributes: attributes([
+            ("bptl.client_id", call.client_id.as_deref()),
+            ("bptl.transaction_id", call.transaction_id.as_deref()),
+        ]),
+    }
+}
+
+impl Record<'_> {
+    fn into_span(self, report: &Report) -> Value {
+        let is_technical = |error: &&Error| {
+            error.is_transient() && error.code() != code::STOPPED
+                || TECHNICAL.contains(&error.code())
+        };
+        // Only the code: a server's message may quote a name or an address.
+        let status = match self.error.filter(is_technical) {
+            Some(error) => json!({ "code": ERROR, "message": error.code() }),
+            None => json!({ "code": UNSET }),
+        };
+        let start = self.start.as_nanosecond().unsigned_abs();
+        json!({
+            "traceId": report.trace.id.to_string(),
+            "spanId": self.id.to_string(),
+            "parentSpanId": self.parent.map(|id| id.to_string()).unwrap_or_default(),
+            "name": self.name,
+            "kind": self.kind,
+            "startTimeUnixNano": start.to_string(),
+            "endTimeUnixNano": (start + self.duration.as_nanos()).to_string(),
+            "status": status,
+            "attributes": self.attributes,
+        })
+    }
+}
+
+fn attribute(key: &str, text: &str) -> Value {
+    json!({ "key": key, "value": { "stringValue": text } })
+}
+
+fn attributes<const N: usize>(all: [(&str, Option<&str>); N]) -> Vec<Value> {
+    let filled = all.into_iter().filter(|(_, text)| *text != Some(""));
+    filled.filter_map(|(key, text)| Some(attribute(key, text?))).collect()
+}

@@ -1,0 +1,5 @@
+//! The Logboek, from a task on the sandbox to a collector on loopback.
+
+mod delivery;
+mod records;
+mod support;
