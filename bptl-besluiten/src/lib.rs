@@ -1,1 +1,12 @@
-//! Work units and a typed client for the Besluiten API.
+//! The Besluiten API: work units that record the decision of a zaak, and a typed client.
+
+mod client;
+pub mod model;
+pub mod units;
+
+use bptl_core::Api;
+pub use client::Besluiten;
+pub use units::units;
+
+/// The Besluiten API.
+pub const BESLUITEN: Api = Api::new("besluiten").identified_by_url();

@@ -1,45 +1,20 @@
 use std::sync::Arc;
 
 use bptl_core::{Context, Date, Result, Rsin, Service, Url, did_you_mean};
-use serde::de::DeserializeOwned;
 
 use crate::{
-    CATALOGI,
-    model::{Catalogus, Eigenschap, Resultaattype, Roltype, Statustype, Zaaktype},
-    not_in_catalogue, version_valid_on,
+    CATALOGI, Part,
+    model::{
+        Catalogus, Eigenschap, Informatieobjecttype, Resultaattype, Roltype, Statustype, Zaaktype,
+    },
+    not_in_catalogue,
+    part::is_called,
+    version_valid_on,
 };
 
 /// The most names that an error lists.
 const MAX_LISTED: usize = 12;
 const MAX_QUOTED: usize = 40;
-
-/// A type that belongs to one version of a zaaktype.
-pub trait Part: DeserializeOwned + Clone + Send + Sync + 'static {
-    /// The path of its list.
-    const COLLECTION: &'static str;
-    /// What one is called.
-    const KIND: &'static str;
-
-    /// The name by which a model asks for it.
-    fn name(&self) -> String;
-}
-
-macro_rules! part {
-    ($type:ty, $collection:literal, $kind:literal, $name:ident) => {
-        impl Part for $type {
-            const COLLECTION: &'static str = $collection;
-            const KIND: &'static str = $kind;
-
-            fn name(&self) -> String {
-                self.$name.to_string()
-            }
-        }
-    };
-}
-part!(Statustype, "statustypen", "statustype", volgnummer);
-part!(Roltype, "roltypen", "roltype", omschrijving);
-part!(Resultaattype, "resultaattypen", "resultaattype", omschrijving);
-part!(Eigenschap, "eigenschappen", "eigenschap", naam);
 
 /// A task's client for the Catalogi API.
 #[derive(Debug, Clone)]
@@ -118,7 +93,7 @@ impl Catalogi {
         pick: impl Fn(&[P]) -> Result<T>,
     ) -> Result<T> {
         let service = self.0.at(zaaktype)?;
-        let load = || service.get(P::COLLECTION).query("zaaktype", zaaktype).list::<P>();
+        let load = || P::load(&service, zaaktype);
         service.pick_cached(zaaktype.as_str(), load, |parts| pick(parts)).await
     }
 
@@ -129,28 +104,53 @@ impl Catalogi {
         wanted: &str,
         matches: impl Fn(&P) -> bool,
     ) -> Result<P> {
-        // Longer text is no name, and may be a remark about a citizen that has the same variable.
-        let wanted = if wanted.len() > MAX_QUOTED && !wanted.starts_with("http") {
-            "(a long text)"
-        } else {
-            wanted
+        let (owner, today) = (format!("the zaaktype {zaaktype}"), self.0.context().today());
+        self.pick(zaaktype, |parts| only_match(&owner, parts, wanted, &matches, today)).await
+    }
+
+    /// The part with this URL, or with this name in any case. Of several versions, today's.
+    pub async fn named<P: Part>(&self, zaaktype: &Url, wanted: &str) -> Result<P> {
+        self.find(zaaktype, wanted, |part| is_called(part, wanted)).await
+    }
+
+    /// The informatieobjecttype at this URL.
+    pub async fn informatieobjecttype(&self, url: &Url) -> Result<Informatieobjecttype> {
+        let (service, url) = (self.0.at(url)?, self.0.canonical(url, "informatieobjecttypen")?);
+        service.cached(url.as_str(), service.get(&url).json()).await.map(Arc::unwrap_or_clone)
+    }
+
+    /// The informatieobjecttype of a catalogue with this name, for a document outside any zaak.
+    pub async fn informatieobjecttype_in(
+        &self,
+        catalogus: &Url,
+        wanted: &str,
+    ) -> Result<Informatieobjecttype> {
+        let (service, today) = (self.0.at(catalogus)?, self.0.context().today());
+        let load = || service.get("informatieobjecttypen").query("catalogus", catalogus).list();
+        let pick = |all: &Vec<_>| {
+            only_match(catalogus.as_str(), all, wanted, |it| is_called(it, wanted), today)
         };
-        self.pick(zaaktype, |parts: &[P]| {
-            let mut found = parts.iter().filter(|part| matches(part));
-            let problem = match (found.next(), found.next()) {
-                (Some(only), None) => return Ok(only.clone()),
-                (Some(_), Some(_)) => format!("more than one {} `{wanted}`", P::KIND),
-                (None, _) => format!("no {} `{wanted}`{}", P::KIND, alternatives(wanted, parts)),
-            };
-            Err(not_in_catalogue(format!("the zaaktype {zaaktype} has {problem}")))
-        })
-        .await
+        service.pick_cached(catalogus.as_str(), load, pick).await
     }
 
     /// The statustype with this volgnummer.
     pub async fn statustype(&self, zaaktype: &Url, volgnummer: u32) -> Result<Statustype> {
-        self.find(zaaktype, &volgnummer.to_string(), |it: &Statustype| it.volgnummer == volgnummer)
-            .await
+        self.pick(zaaktype, |all: &[Statustype]| {
+            all.iter().find(|it| it.volgnummer == volgnummer).cloned().ok_or_else(|| {
+                let mut numbers: Vec<_> = all.iter().map(|it| it.volgnummer).collect();
+                numbers.sort();
+                let numbers = numbers
+                    .iter()
+                    .take(MAX_LISTED)
+                    .map(u32::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                not_in_catalogue(format!(
+                    "the zaaktype {zaaktype} has no statustype `{volgnummer}`; it has {numbers}"
+                ))
+            })
+        })
+        .await
     }
 
     /// The statustype with the lowest volgnummer.
@@ -179,11 +179,7 @@ impl Catalogi {
 
     /// The resultaattype with this omschrijving, in any case.
     pub async fn resultaattype(&self, zaaktype: &Url, omschrijving: &str) -> Result<Resultaattype> {
-        let wanted = omschrijving.trim().to_lowercase();
-        self.find(zaaktype, omschrijving, |it: &Resultaattype| {
-            it.omschrijving.to_lowercase() == wanted
-        })
-        .await
+        self.named(zaaktype, omschrijving).await
     }
 
     /// The eigenschap with exactly this naam.
@@ -192,8 +188,30 @@ impl Catalogi {
     }
 }
 
+fn only_match<P: Part>(
+    owner: &str,
+    parts: &[P],
+    wanted: &str,
+    matches: impl Fn(&P) -> bool,
+    today: Date,
+) -> Result<P> {
+    // Longer text is no name, and may be a remark about a citizen that has the same variable.
+    let is_quotable = wanted.len() <= MAX_QUOTED || wanted.starts_with("http");
+    let wanted = if is_quotable { wanted } else { "(a long text)" };
+    let mut found: Vec<_> = parts.iter().filter(|part| matches(part)).collect();
+    if found.iter().any(|part| part.is_valid_on(today)) {
+        found.retain(|part| part.is_valid_on(today));
+    }
+    let problem = match found[..] {
+        [only] => return Ok(only.clone()),
+        [] => format!("no {} `{wanted}`{}", P::KIND, alternatives(wanted, parts)),
+        _ => format!("more than one {} `{wanted}`", P::KIND),
+    };
+    Err(not_in_catalogue(format!("{owner} has {problem}")))
+}
+
 fn alternatives<P: Part>(wanted: &str, parts: &[P]) -> String {
-    let mut names: Vec<_> = parts.iter().map(Part::name).collect();
+    let mut names: Vec<_> = parts.iter().map(|part| part.name().to_owned()).collect();
     names.sort();
     let hint = if wanted.len() > 2 { did_you_mean(wanted, &names) } else { String::new() };
     match names.len() {

@@ -1,13 +1,17 @@
-//! The Catalogi API: zaaktypen and their statustypen, roltypen, resultaattypen and eigenschappen.
+//! The Catalogi API: work units and a typed client for zaaktypen and the types below them.
 //!
 //! Every look-up is cached. One that finds nothing asks the server again before it fails.
 
 mod client;
 pub mod model;
+mod part;
+pub mod units;
 mod versions;
 
 use bptl_core::{Api, Error, Spec};
-pub use client::{Catalogi, Part};
+pub use client::Catalogi;
+pub use part::Part;
+pub use units::units;
 pub use versions::version_valid_on;
 
 /// The Catalogi API.

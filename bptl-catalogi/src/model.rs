@@ -1,7 +1,8 @@
 //! The resources of the Catalogi API, with the fields that units need.
 
 use bptl_core::{Date, Url};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// A catalogue of one organisation.
 #[derive(Debug, Clone, Deserialize)]
@@ -16,7 +17,7 @@ pub struct Catalogus {
 }
 
 /// One version of a kind of zaak.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Zaaktype {
@@ -38,6 +39,20 @@ pub struct Zaaktype {
     pub begin_geldigheid: Date,
     /// The last day on which it is valid.
     pub einde_geldigheid: Option<Date>,
+    /// The legal term, as an ISO 8601 period such as `P56D`.
+    pub doorlooptijd: Option<String>,
+    /// The term that the organisation aims for.
+    pub servicenorm: Option<String>,
+    /// Whether its zaken may be suspended.
+    #[serde(default)]
+    pub opschorting_en_aanhouding_mogelijk: bool,
+    /// Whether its zaken may be extended.
+    #[serde(default)]
+    pub verlenging_mogelijk: bool,
+    /// By how much at most.
+    pub verlengingstermijn: Option<String>,
+    #[serde(default, skip_serializing)]
+    pub(crate) informatieobjecttypen: Vec<String>,
 }
 
 impl Zaaktype {
@@ -88,6 +103,42 @@ pub struct Resultaattype {
     pub omschrijving: String,
 }
 
+/// One version of a kind of document.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Informatieobjecttype {
+    /// Its URL.
+    pub url: Url,
+    /// Its name.
+    pub omschrijving: String,
+    /// The confidentiality that its documents get.
+    pub vertrouwelijkheidaanduiding: Option<String>,
+    /// The first day on which it is valid.
+    pub begin_geldigheid: Date,
+    /// The last day on which it is valid.
+    pub einde_geldigheid: Option<Date>,
+}
+
+/// One version of a kind of decision.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Besluittype {
+    /// Its URL.
+    pub url: Url,
+    /// Its name.
+    #[serde(default)]
+    pub omschrijving: String,
+    /// The URLs of the kinds of document that can record it.
+    #[serde(default)]
+    pub informatieobjecttypen: Vec<String>,
+    /// The first day on which it is valid.
+    pub begin_geldigheid: Date,
+    /// The last day on which it is valid.
+    pub einde_geldigheid: Option<Date>,
+}
+
 /// A property that zaken of one zaaktype can have.
 #[derive(Debug, Clone, Deserialize)]
 #[non_exhaustive]
@@ -101,7 +152,7 @@ pub struct Eigenschap {
 }
 
 /// The form of a property's values.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Specificatie {

@@ -1,12 +1,11 @@
 use bptl_core::{Date, Result};
 
-use crate::{model::Zaaktype, not_in_catalogue};
+use crate::{model::Zaaktype, not_in_catalogue, part::covers};
 
 /// The published version that is valid on `day`. Of several, the one that stays valid longest.
 pub fn version_valid_on(versions: &[Zaaktype], day: Date) -> Result<&Zaaktype> {
     let is_valid = |version: &&Zaaktype| {
-        let has_ended = version.einde_geldigheid.is_some_and(|end| end < day);
-        !version.concept && version.begin_geldigheid <= day && !has_ended
+        !version.concept && covers(version.begin_geldigheid, version.einde_geldigheid, day)
     };
     let end = |version: &Zaaktype| (version.einde_geldigheid.is_none(), version.einde_geldigheid);
     let valid = || versions.iter().filter(is_valid);

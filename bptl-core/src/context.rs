@@ -8,6 +8,7 @@ use std::{
 use crate::{
     Api, Date, Error, Key, Result, Service, Spec, Timestamp, Topic, Trace, WorkUnit, code,
     executor::{Inner, State},
+    files::TaskFiles,
     observe::Recorder,
     once::{Held, Writes},
     service::Purpose,
@@ -40,6 +41,7 @@ pub(crate) struct Run {
     pub trace: Trace,
     pub recorder: Option<Box<Recorder>>,
     pub writes: Writes,
+    pub files: TaskFiles,
     pub steps: Mutex<HashSet<Key>>,
     pub state: Mutex<HashMap<TypeId, Shared>>,
 }

@@ -36,6 +36,8 @@ pub mod code {
     pub const GATEWAY: &str = "gateway";
     /// The answer is not what the API promises, or is past a limit.
     pub const BAD_RESPONSE: &str = "bad-response";
+    /// A file has another length than it should, or is past a limit.
+    pub const FILE_SIZE: &str = "file-size";
     /// A record exists that contradicts the task.
     pub const CONFLICT: &str = "conflict";
     /// A record that should exist once exists twice.
@@ -52,6 +54,34 @@ pub mod code {
     pub const DRY_RUN: &str = "dry-run";
     /// The unit panicked or broke its own contract.
     pub const UNIT_FAULT: &str = "unit-fault";
+    /// The store cannot be reached, or refuses a write.
+    pub const STORE: &str = "store";
+
+    /// All of these.
+    pub const ALL: &[&str] = &[
+        INVALID_INPUT,
+        CONFIGURATION,
+        UNKNOWN_TOPIC,
+        UNKNOWN_APPLICATION,
+        NO_PURPOSE,
+        FOREIGN_URL,
+        REJECTED,
+        FORBIDDEN,
+        NOT_FOUND,
+        UNAVAILABLE,
+        GATEWAY,
+        BAD_RESPONSE,
+        FILE_SIZE,
+        CONFLICT,
+        DUPLICATE,
+        IN_DOUBT,
+        TIMEOUT,
+        LEASE,
+        STOPPED,
+        DRY_RUN,
+        UNIT_FAULT,
+        STORE,
+    ];
 }
 
 /// What a host should do about an [`Error`].

@@ -38,6 +38,7 @@ pub mod discover;
 pub mod duration;
 mod error;
 mod executor;
+pub mod files;
 mod key;
 mod noop;
 mod observe;
@@ -81,7 +82,7 @@ pub use tokio_util::sync::CancellationToken;
 pub use topic::{Scope, Topic, TopicConfig};
 pub use unit::{AnyUnit, WorkUnit};
 pub use url::Url;
-pub use values::{Bsn, Date, File, Maybe, Rsin, Timestamp};
+pub use values::{Bsn, Date, File, Maybe, Patch, Rsin, Timestamp, has_values};
 pub use variables::Variables;
 pub use {http, jiff, schemars, serde, serde_json};
 

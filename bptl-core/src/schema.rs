@@ -5,6 +5,8 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
+pub use crate::bind::conform;
+
 /// Other names for a variable, used in order when its own name is absent.
 pub const ALIASES: &str = "x-aliases";
 /// Completes the task without running the unit. `"empty"`: when the variable is empty.
@@ -16,6 +18,10 @@ pub const REQUIRED_WITHOUT: &str = "x-required-without";
 pub const IGNORE_TEXT: &str = "x-ignore-text";
 /// Reads `""`, `[]` and `{}` as null. Set by [`Maybe`](crate::Maybe).
 pub const EMPTY_IS_NULL: &str = "x-empty-is-null";
+/// Says which kind of catalogue entry a variable names, for `bptl check`: `"roltype"` and so on.
+pub const CATALOGUE: &str = "x-catalogue";
+/// An object with this key stands for a value that only a running process has. See [`Field::check`].
+pub const UNKNOWN: &str = "\0";
 
 /// One variable of an input or output, or one field of an object.
 #[derive(Debug, Clone, Copy)]
@@ -35,6 +41,11 @@ impl<'a> Field<'a> {
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
+    /// Checks a value that is known before any task runs. Its [`UNKNOWN`] parts pass.
+    pub fn check(&self, root: &Value, constant: &Value) -> crate::Result<()> {
+        crate::bind::check_constant(root, *self, constant)
+    }
+
     /// The names under [`ALIASES`].
     pub fn aliases(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         texts(&self.schema[ALIASES])
@@ -51,7 +62,8 @@ impl<'a> Field<'a> {
     }
 }
 
-pub(crate) fn of_input<T: JsonSchema>() -> Value {
+/// The schema of a type as an input.
+pub fn of_input<T: JsonSchema>() -> Value {
     let mut schema = generate::<T>(SchemaSettings::draft2020_12().for_deserialize());
     let skipping = own_fields(&schema).filter(|field| field.schema[SKIP] == "absent");
     let optional: Vec<Value> = skipping.map(|field| field.name.into()).collect();
@@ -78,7 +90,8 @@ fn texts(value: &Value) -> impl Iterator<Item = &str> {
     list(value).iter().filter_map(Value::as_str).chain(value.as_str())
 }
 
-pub(crate) fn alternatives(schema: &Value) -> impl Iterator<Item = &Value> {
+/// The branches of `oneOf` and `anyOf`.
+pub fn alternatives(schema: &Value) -> impl Iterator<Item = &Value> {
     list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"]))
 }
 

@@ -27,6 +27,8 @@ pub struct Spec {
     pub errors: Vec<(String, String)>,
     /// The codes with which it stops when it cannot tell whether a write happened.
     pub doubts: Vec<String>,
+    /// The codes that it raises as business errors, which a model must catch.
+    pub business: Vec<String>,
     /// Whether only a journal keeps it from repeating a step.
     pub needs_journal: bool,
     pub(crate) read_settings: Option<ReadSettings>,
@@ -43,6 +45,7 @@ impl Spec {
             second_run: None,
             errors: Vec::new(),
             doubts: Vec::new(),
+            business: Vec::new(),
             needs_journal: false,
             read_settings: None,
         }
@@ -89,6 +92,13 @@ impl Spec {
         self.error(code, meaning)
     }
 
+    /// Declares a business error. `bptl check` reports a model that does not catch it.
+    pub fn business(mut self, code: impl Into<String>, meaning: impl Into<String>) -> Self {
+        let code = code.into();
+        self.business.push(code.clone());
+        self.error(code, meaning)
+    }
+
     /// Declares a [`Context::remember`] step that nothing but the journal guards. The unit then
     /// runs only on an executor that was given a journal.
     pub fn needs_journal(mut self) -> Self {
@@ -111,6 +121,7 @@ impl Spec {
         self.second_run = self.second_run.or(inner.second_run);
         self.needs_journal |= inner.needs_journal;
         self.doubts.extend(inner.doubts);
+        self.business.extend(inner.business);
         let spec = inner.apis.into_iter().fold(self, Self::needs);
         inner.errors.into_iter().fold(spec, |spec, (code, meaning)| spec.error(code, meaning))
     }
@@ -124,6 +135,11 @@ impl Spec {
         Fut: Future<Output = Result<O>> + Send,
     {
         FunctionUnit::new(self, function).into()
+    }
+
+    /// Its own error codes, and those of any unit.
+    pub fn codes(&self) -> impl Iterator<Item = &str> {
+        self.errors.iter().map(|(code, _)| code.as_str()).chain(crate::code::ALL.iter().copied())
     }
 
     /// Whether the unit declared that it writes.

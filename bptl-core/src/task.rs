@@ -6,7 +6,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::{CancellationToken, Key, TaskOptions, Timestamp, Variables, redact};
+use crate::{CancellationToken, Key, TaskOptions, Timestamp, Variables, files::TaskFiles, redact};
 
 /// One delivery of a piece of work, as a host hands it to the [`Executor`](crate::Executor).
 ///
@@ -43,6 +43,7 @@ pub struct Task {
     pub options: TaskOptions,
     /// Whether to stop before the first write.
     pub dry_run: bool,
+    pub(crate) files: TaskFiles,
 }
 
 impl Task {
@@ -63,6 +64,7 @@ impl Task {
             stop: None,
             options: TaskOptions::default(),
             dry_run: false,
+            files: TaskFiles::default(),
         }
     }
 

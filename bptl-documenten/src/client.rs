@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     DOCUMENTEN,
-    model::{Document, LockId},
+    model::{AuditEntry, Document, LockId, ObjectInformatieobject},
 };
 
 /// A task's client for the Documenten API.
@@ -22,6 +22,10 @@ impl Documenten {
         &self.0
     }
 
+    pub(crate) fn cx(&self) -> &Context {
+        self.0.context()
+    }
+
     /// Checks that `url` is a document of a configured service, and spells it as the server does.
     pub fn document_url(&self, url: &Url) -> Result<Url> {
         self.0.canonical(url, "enkelvoudiginformatieobjecten")
@@ -30,6 +34,42 @@ impl Documenten {
     /// The latest version of a document, without its content.
     pub async fn document(&self, url: &Url) -> Result<Document> {
         self.0.get(&self.document_url(url)?).json().await
+    }
+
+    /// The version that `?versie=` in the URL names, or else the latest.
+    pub async fn version(&self, url: &Url) -> Result<Document> {
+        let pinned = url.query_pairs().filter(|(name, _)| name == "versie");
+        let request = self.0.get(&self.document_url(url)?);
+        pinned.fold(request, |request, (name, versie)| request.query(&name, versie)).json().await
+    }
+
+    /// What was done to a document, the oldest entry first.
+    pub async fn audittrail(&self, url: &Url) -> Result<Vec<AuditEntry>> {
+        let mut entries: Vec<AuditEntry> =
+            self.0.get(&self.document_url(url)?).segment("audittrail").list().await?;
+        entries.sort_by_key(|entry| entry.aanmaakdatum);
+        Ok(entries)
+    }
+
+    /// The links from a document to zaken, besluiten and other objects.
+    pub async fn links(&self, url: &Url) -> Result<Vec<ObjectInformatieobject>> {
+        let url = self.document_url(url)?;
+        let request =
+            self.0.at(&url)?.get("objectinformatieobjecten").query("informatieobject", &url);
+        request
+            .list_where(|link: &ObjectInformatieobject| link.informatieobject.path() == url.path())
+            .await
+    }
+
+    /// Sends one request to link an object.
+    pub async fn add_link(
+        &self,
+        url: &Url,
+        object: &Url,
+        object_type: &str,
+    ) -> Result<ObjectInformatieobject> {
+        let link = json!({ "informatieobject": self.document_url(url)?, "object": object, "objectType": object_type });
+        self.0.at(url)?.post("objectinformatieobjecten").body(&link).json().await
     }
 
     /// Sends one request for the lock. See [`ensure_locked`](Self::ensure_locked).

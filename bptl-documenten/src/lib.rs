@@ -1,15 +1,27 @@
-//! The Documenten API: work units that lock and unlock documents and make a zaak ready to close,
-//! and a typed client.
+//! The Documenten API: work units that store, change and fetch documents, and a typed client.
 
 mod client;
+mod content;
+mod filing;
 mod locking;
 pub mod model;
 pub mod units;
 
-use bptl_core::Api;
+use bptl_core::{Api, Context};
+use bptl_zaken::MARKER_BRON;
 pub use client::Documenten;
+pub use content::NO_CONTENT;
 pub use locking::{DOCUMENT_LOCKED, LOCK_LOST};
 pub use units::units;
 
 /// The Documenten API.
 pub const DOCUMENTEN: Api = Api::new("documenten").identified_by_url();
+
+/// The keyword by which a later run tells the document or version that this task made as `step`.
+fn marker(cx: &Context, step: &str) -> String {
+    format!("{MARKER_BRON}:{}", cx.key().step(step))
+}
+
+fn is_marker(keyword: &str) -> bool {
+    keyword.split_once(':').is_some_and(|(bron, _)| bron == MARKER_BRON)
+}

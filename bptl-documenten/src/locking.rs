@@ -1,8 +1,13 @@
 //! Taking and giving back a lock, whose id the server shows only once.
 
-use bptl_core::{Error, IfStarted, Result, Spec, Url};
+use std::time::Duration;
 
-use crate::{DOCUMENTEN, Documenten, model::LockId};
+use bptl_core::{Error, IfStarted, Result, Spec, Url, duration::back_off};
+
+use crate::{
+    DOCUMENTEN, Documenten,
+    model::{Document, LockId},
+};
 
 /// The error code for a document that is locked with an id that this task does not have.
 pub const DOCUMENT_LOCKED: &str = "document-locked";
@@ -10,6 +15,14 @@ pub const DOCUMENT_LOCKED: &str = "document-locked";
 pub const LOCK_LOST: &str = "lock-lost";
 
 const REMEDY: &str = "have an administrator unlock it, and retry";
+const UNLOCK_RETRIES: u32 = 2;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// The step in which a unit takes a lock for its own use.
+pub(crate) fn lock_step(url: &Url) -> String {
+    format!("lock {url}")
+}
 
 pub(crate) fn with_locking(spec: Spec) -> Spec {
     spec.needs(DOCUMENTEN)
@@ -56,5 +69,32 @@ impl Documenten {
         };
         let unlock = || async { self.unlock(url, lock).await.map(|()| url.clone()) };
         self.service().context().ensure_unique(step, find, unlock).await.map(drop)
+    }
+
+    /// The lock that an earlier run took as its [`lock_step`], if the document is still locked.
+    pub(crate) async fn recall_lock(&self, document: &Document) -> Result<Option<LockId>> {
+        let step = lock_step(&document.url);
+        match self.cx().recall(&step).await? {
+            Some(_) if !document.locked => self.cx().forget(&step).await.map(|()| None),
+            held => Ok(held),
+        }
+    }
+
+    /// Undoes a [`lock_step`], also when the task must stop. It is tried more than once: without a
+    /// durable journal, the next attempt may not have the lock's id.
+    pub(crate) async fn give_back(&self, url: &Url, lock: &LockId) -> Result<()> {
+        let documenten = Self::of(&self.cx().for_cleanup())?;
+        for earlier in 0.. {
+            match documenten.ensure_unlocked(&format!("unlock {url} {earlier}"), url, lock).await {
+                Err(error) if error.is_transient() && earlier < UNLOCK_RETRIES => {
+                    let asked = error.retry_after().unwrap_or_default().min(LONGEST_PAUSE);
+                    tokio::time::sleep(back_off(FIRST_PAUSE, earlier, LONGEST_PAUSE).max(asked))
+                        .await;
+                }
+                Err(error) => return Err(error),
+                Ok(()) => break,
+            }
+        }
+        self.cx().forget(&lock_step(url)).await
     }
 }

@@ -1,12 +1,12 @@
-use bptl_core::{Change, Context, Error, Result, Rsin, Service, Url, at_most_one, from_json};
+use bptl_core::{Change, Context, Error, Result, Rsin, Service, Url, at_most_one, code, from_json};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
     ZAKEN,
     model::{
-        NewRol, NewStatus, NewZaakobject, Resultaat, Rol, Status, Zaak, ZaakEigenschap, ZaakFields,
-        ZaakInformatieobject, Zaakobject,
+        NewRol, NewStatus, NewZaakInformatieobject, NewZaakobject, Resultaat, Rol, Status, Zaak,
+        ZaakEigenschap, ZaakFields, ZaakInformatieobject, Zaakobject,
     },
 };
 
@@ -32,11 +32,18 @@ pub struct Registration {
 struct ZaaktypeOf(Url);
 
 /// Something that names the zaak that it is part of.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 struct Under<T> {
     zaak: Url,
     #[serde(flatten)]
     part: T,
+}
+
+/// A link is to a document, not to one of its versions.
+pub(crate) fn any_version(document: &Url) -> Url {
+    let mut url = document.clone();
+    url.set_query(None);
+    url
 }
 
 impl Zaken {
@@ -110,6 +117,7 @@ impl Zaken {
             status: Status,
             rollen: Vec<Rol>,
         }
+        registration.rollen.iter().for_each(|rol| rol.note_subject(self.cx()));
         let Registered { zaak, status, rollen } =
             self.0.post("zaak_registreren").body(registration).json().await?;
         self.0.check_own(zaak.url.as_str())?;
@@ -143,6 +151,7 @@ impl Zaken {
 
     /// Adds a role.
     pub async fn add_rol(&self, zaak: &Url, rol: &NewRol) -> Result<Rol> {
+        rol.note_subject(self.cx());
         self.add("rollen", zaak, rol).await
     }
 
@@ -187,8 +196,37 @@ impl Zaken {
     }
 
     /// Links a document.
-    pub async fn add_document(&self, zaak: &Url, document: &Url) -> Result<ZaakInformatieobject> {
-        self.add("zaakinformatieobjecten", zaak, json!({ "informatieobject": document })).await
+    pub async fn add_document(
+        &self,
+        zaak: &Url,
+        link: &NewZaakInformatieobject,
+    ) -> Result<ZaakInformatieobject> {
+        self.add("zaakinformatieobjecten", zaak, link).await
+    }
+
+    /// The link to any version of a document.
+    pub async fn link_to(
+        &self,
+        zaak: &Url,
+        document: &Url,
+    ) -> Result<Option<ZaakInformatieobject>> {
+        let links = self.documenten(zaak, Some(&any_version(document))).await?;
+        Ok(links.into_iter().find(|link| link.informatieobject.path() == document.path()))
+    }
+
+    /// The part at `url`, unless it is gone. One of another zaak is an error.
+    pub(crate) async fn part_at<T: DeserializeOwned>(
+        &self,
+        zaak: &Url,
+        url: &Url,
+    ) -> Result<Option<T>> {
+        match self.0.get(url).json::<Under<T>>().await {
+            Err(error) if error.code() == code::NOT_FOUND => Ok(None),
+            Ok(found) if found.zaak != self.zaak_url(zaak)? => {
+                Err(Error::invalid_input(format!("{url} belongs to another zaak than `zaakUrl`")))
+            }
+            found => Ok(Some(found?.part)),
+        }
     }
 
     /// The properties of a zaak.

@@ -116,7 +116,7 @@ impl Search<'_> {
     /// Dates and the version of the zaaktype may differ: they depend on when the task ran.
     async fn check_agrees(&self, zaak: &Zaak) -> Result<()> {
         let zaaktype = Catalogi::of(self.zaken.cx())?.zaaktype(&zaak.zaaktype).await?;
-        let ZaakFields { bronorganisatie, identificatie, .. } = self.given;
+        let ZaakFields { bronorganisatie, identificatie, hoofdzaak, .. } = self.given;
         let differing = if zaaktype.catalogus != self.family.catalogus
             || zaaktype.identificatie != self.family.identificatie
         {
@@ -128,6 +128,8 @@ impl Search<'_> {
             "bronorganisatie"
         } else if identificatie.as_ref().is_some_and(|number| number.trim() != zaak.identificatie) {
             "identificatie"
+        } else if hoofdzaak.is_some() && *hoofdzaak != zaak.hoofdzaak {
+            "hoofdzaak"
         } else {
             return Ok(());
         };

@@ -10,6 +10,7 @@ mod once;
 mod party;
 mod signature;
 mod status;
+mod termijn;
 pub mod units;
 mod waarde;
 

@@ -1,12 +1,14 @@
 //! Each part of a zaak, written once. `step` names the write within its task.
 
 use bptl_catalogi::model::Eigenschap;
-use bptl_core::{Context, Error, Result, Url, at_most_one};
+use bptl_core::{Context, Error, Resource, Result, Url, at_most_one};
 
 use crate::{
     Zaken,
+    client::any_version,
     model::{
-        NewRol, NewZaakobject, Resultaat, Rol, ZaakEigenschap, ZaakInformatieobject, Zaakobject,
+        NewRol, NewZaakInformatieobject, NewZaakobject, Resultaat, Rol, ZaakEigenschap,
+        ZaakInformatieobject, Zaakobject,
     },
 };
 
@@ -46,19 +48,25 @@ impl Zaken {
         &self,
         step: &str,
         zaak: &Url,
-        document: &Url,
+        link: impl Into<NewZaakInformatieobject>,
     ) -> Result<ZaakInformatieobject> {
-        let mut any_version = document.clone();
-        any_version.set_query(None);
-        let find = || async {
-            let links = self.documenten(zaak, Some(&any_version)).await?;
-            Ok(links.into_iter().find(|link| link.informatieobject.path() == document.path()))
-        };
-        Ok(self
-            .cx()
-            .ensure_unique(step, find, || self.add_document(zaak, &any_version))
-            .await?
-            .record)
+        let mut link = link.into();
+        link.informatieobject = any_version(&link.informatieobject);
+        let find = || self.link_to(zaak, &link.informatieobject);
+        Ok(self.cx().ensure_unique(step, find, || self.add_document(zaak, &link)).await?.record)
+    }
+
+    /// Deletes parts of a zaak. Each is a step, named after its URL.
+    pub async fn ensure_removed<T: Resource>(&self, parts: Vec<&T>) -> Result<()> {
+        for url in parts.into_iter().map(T::url) {
+            self.service().ensure_deleted(&format!("remove {url}"), url).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn remove_rollen(&self, rollen: &[Rol]) -> Result<()> {
+        rollen.iter().for_each(|rol| rol.note_subject(self.cx()));
+        self.ensure_removed(rollen.iter().collect()).await
     }
 
     /// Sets the result. Another result is a conflict, since its type cannot be changed.

@@ -1,7 +1,7 @@
 //! What makes a description of a party usable, and when two are the same party.
 
 use bptl_catalogi::model::Roltype;
-use bptl_core::{Error, Result, Url, Variables};
+use bptl_core::{Context, Error, Result, Url, Variables};
 use serde_json::{Value, json};
 
 use crate::model::{Betrokkene, BetrokkeneType, NewRol, Rol};
@@ -53,6 +53,8 @@ impl Betrokkene {
             betrokkene: self.betrokkene.clone(),
             betrokkene_identificatie: Some(self.description()?).filter(|fields| !fields.is_empty()),
             indicatie_machtiging: self.indicatie_machtiging.clone(),
+            afwijkende_naam_betrokkene: self.afwijkende_naam_betrokkene.clone(),
+            contactpersoon_rol: self.contactpersoon_rol.clone(),
         })
     }
 
@@ -78,7 +80,17 @@ impl Betrokkene {
     }
 }
 
+fn note_subject(cx: &Context, party: &Variables) {
+    if let Some(bsn) = party.get("inpBsn").and_then(|bsn| bsn.as_str()?.parse().ok()) {
+        cx.note_subject(&bsn);
+    }
+}
+
 impl NewRol {
+    pub(crate) fn note_subject(&self, cx: &Context) {
+        self.betrokkene_identificatie.iter().for_each(|party| note_subject(cx, party));
+    }
+
     /// Whether `rol` gives the same party the same type of role.
     pub(crate) fn equals(&self, rol: &Rol) -> bool {
         if rol.roltype != self.roltype || json!(self.betrokkene_type) != rol.betrokkene_type {
@@ -104,6 +116,10 @@ impl NewRol {
 }
 
 impl Rol {
+    pub(crate) fn note_subject(&self, cx: &Context) {
+        note_subject(cx, &self.betrokkene_identificatie);
+    }
+
     /// Fails if the server kept nothing of the party, as it may when it lacks the given fields.
     pub(crate) fn with_party(self) -> Result<Self> {
         if self.betrokkene.is_empty() && self.betrokkene_identificatie.values().all(is_blank) {

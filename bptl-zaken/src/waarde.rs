@@ -3,9 +3,11 @@
 use bptl_catalogi::model::{Eigenschap, Specificatie};
 use bptl_core::{AMSTERDAM, Date, Error, Result, Timestamp};
 use jiff::civil;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const DATE: &str = "%Y%m%d";
+/// A double holds this many.
+const EXACT_DIGITS: usize = 15;
 const DATE_TIME: &str = "%Y%m%d%H%M%S";
 
 pub(crate) fn format(eigenschap: &Eigenschap, value: &Value) -> Result<String> {
@@ -13,6 +15,23 @@ pub(crate) fn format(eigenschap: &Eigenschap, value: &Value) -> Result<String> {
     write(eigenschap.specificatie.as_ref().unwrap_or(&unspecified), value).map_err(|expected| {
         Error::invalid_input(format!("the `waarde` of `{}` must be {expected}", eigenschap.naam))
     })
+}
+
+/// A stored value as a variable. One that does not fit its format stays text, as does a number
+/// that would lose a digit.
+pub(crate) fn read(eigenschap: &Eigenschap, stored: &str) -> Value {
+    let typed = || match eigenschap.specificatie.as_ref()?.formaat.as_str() {
+        "datum" => Some(json!(civil::Date::strptime(DATE, date(stored)?).ok()?)),
+        "datum_tijd" => {
+            let local = civil::DateTime::strptime(DATE_TIME, date_time(stored)?).ok()?;
+            Some(json!(Timestamp(AMSTERDAM.to_timestamp(local).ok()?)))
+        }
+        "getal" if !stored.contains('.') && stored.len() <= EXACT_DIGITS => {
+            serde_json::from_str(&stored.replace(',', ".")).ok().filter(Value::is_number)
+        }
+        _ => None,
+    };
+    typed().unwrap_or_else(|| stored.into())
 }
 
 fn write(spec: &Specificatie, value: &Value) -> Result<String, String> {
@@ -81,8 +100,6 @@ fn number(text: &str, lengte: &str) -> Result<String, String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn written(formaat: &str, lengte: &str, value: Value) -> Option<String> {

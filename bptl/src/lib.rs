@@ -5,13 +5,15 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `tls` (default) | HTTPS, client certificates and private CAs |
-//! | `zaken`, `documenten`, `brp` | the units and the typed client of that API |
-//! | `catalogi` | cached look-ups in a catalogue |
+//! | `zaken`, `catalogi`, `documenten`, `besluiten`, `brp` | the units and the typed client of that API |
+//! | `logboek` | Logboek Dataverwerkingen records, over OTLP |
 //! | `nlx` | NLX and FSC outways |
 //! | `worker` | the worker for Camunda 7 and 8, Operaton and Flowable, and the `process.*` units |
 //! | `server` | the REST host and hooks |
-//! | `store` | the journal and locks on SQLite |
-//! | `modeler` | element templates |
+//! | `pages` | the operator's pages |
+//! | `store`, `postgres` | the journal, locks and task log on SQLite, and on PostgreSQL |
+//! | `recipe` | recipes: units in a Petri net that is checked, drawn and run in your program |
+//! | `modeler` | element templates, and checks of BPMN models |
 //! | `discover` | `register!` and `discovered()`: units that are found at link time |
 //! | `testkit` | the sandbox, the test host and the fault sweep |
 //! | `testkit-server` | the sandbox over HTTP, and tests on a real Open Zaak |
@@ -35,12 +37,18 @@ pub use bptl_modeler as modeler;
 pub use bptl_nlx as nlx;
 #[cfg(feature = "recipe")]
 pub use bptl_recipe as recipe;
+#[cfg(feature = "registers")]
+pub use bptl_registers as registers;
 #[cfg(feature = "server")]
 pub use bptl_server as server;
 #[cfg(feature = "store")]
 pub use bptl_store as store;
+#[cfg(feature = "stuf")]
+pub use bptl_stuf as stuf;
 #[cfg(feature = "testkit")]
 pub use bptl_testkit as testkit;
+#[cfg(feature = "toolbox")]
+pub use bptl_toolbox as toolbox;
 #[cfg(feature = "worker")]
 pub use bptl_worker as worker;
 #[cfg(feature = "zaken")]
@@ -50,10 +58,20 @@ pub use bptl_zaken as zaken;
 pub fn units() -> Vec<AnyUnit> {
     let lists = [
         bptl_core::units(),
+        #[cfg(feature = "besluiten")]
+        besluiten::units(),
         #[cfg(feature = "brp")]
         brp::units(),
+        #[cfg(feature = "catalogi")]
+        catalogi::units(),
         #[cfg(feature = "documenten")]
         documenten::units(),
+        #[cfg(feature = "toolbox")]
+        toolbox::units(),
+        #[cfg(feature = "registers")]
+        registers::units(),
+        #[cfg(feature = "stuf")]
+        stuf::units(),
         #[cfg(feature = "worker")]
         worker::units(),
         #[cfg(feature = "zaken")]

@@ -22,9 +22,14 @@ const MAX_PROBLEMS: usize = 30;
 /// one error names everything that is wrong.
 pub fn bind<T: DeserializeOwned + JsonSchema>(value: impl Into<Value>) -> Result<T> {
     let (mut value, schema) = (value.into(), schema::of_input::<T>());
-    check_limits([("the value", &value)])?;
-    Binder::new(&schema).run(&mut value)?;
+    conform(&schema, &mut value)?;
     from_json(value).map_err(Error::invalid_input)
+}
+
+/// Like [`bind`], for a schema that is known only at run time. It converts `value` in place.
+pub fn conform(schema: &Value, value: &mut Value) -> Result<()> {
+    check_limits([("the value", &*value)])?;
+    Binder::new(schema).run(value)
 }
 
 /// Deserializes exactly. A failure is described by its path, without quoting the value.
@@ -40,7 +45,7 @@ pub fn from_json<T: DeserializeOwned>(value: Value) -> Result<T, String> {
 
 /// Checks one constant of a topic against the field that it fills.
 pub(crate) fn check_constant(root: &Value, field: schema::Field, constant: &Value) -> Result<()> {
-    Binder { path: field.name.to_owned(), ..Binder::new(root) }
+    Binder { path: field.name.to_owned(), is_preview: true, ..Binder::new(root) }
         .run_at(field.schema, &mut constant.clone())
 }
 
@@ -81,7 +86,7 @@ pub(crate) fn bind_variables(
     Ok(Some(value))
 }
 
-fn is_empty(value: &Value) -> bool {
+pub(crate) fn is_empty(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::String(text) => text.trim().is_empty(),
@@ -96,12 +101,21 @@ struct Binder<'a> {
     others: &'a [String],
     path: String,
     depth: usize,
+    /// Whether parts of the value may be [`schema::UNKNOWN`].
+    is_preview: bool,
     problems: Vec<String>,
 }
 
 impl<'a> Binder<'a> {
     fn new(root: &'a Value) -> Self {
-        Self { root, others: &[], path: String::new(), depth: 0, problems: Vec::new() }
+        Self {
+            root,
+            others: &[],
+            path: String::new(),
+            depth: 0,
+            is_preview: false,
+            problems: Vec::new(),
+        }
     }
 
     fn run(self, value: &mut Value) -> Result<()> {
@@ -144,6 +158,9 @@ impl<'a> Binder<'a> {
     }
 
     fn value(&mut self, schema: &'a Value, value: &mut Value) {
+        if self.is_preview && value.get(schema::UNKNOWN).is_some() {
+            return;
+        }
         scalar::coerce(schema, value);
         if schema[EMPTY_IS_NULL] == true && is_empty(value) {
             *value = Value::Null;

@@ -49,6 +49,7 @@ impl Attempt {
             executor: executor.clone(),
             topic: topic.clone(),
             writes: Writes::of(task),
+            files: std::mem::take(&mut task.files),
             task_id: std::mem::take(&mut task.id),
             process_instance: std::mem::take(&mut task.process_instance),
             engine: std::mem::take(&mut task.engine),

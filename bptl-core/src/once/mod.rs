@@ -3,6 +3,7 @@
 mod ensure;
 mod journal;
 mod locks;
+mod records;
 mod remember;
 mod writes;
 

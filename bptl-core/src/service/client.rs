@@ -4,8 +4,8 @@ use http::Method;
 use tokio::time::Instant;
 
 use super::{
-    Answer, Api, Call, Receipt, Request, Root, Target, auth::Credentials, endpoint::foreign,
-    registry::Server,
+    Answer, Api, Call, Receipt, Request, Root, ServiceConfig, Target, auth::Credentials,
+    endpoint::foreign, registry::Server,
 };
 use crate::{
     Change, Context, Error, Result, SpanId, Timestamp, Url, context::Run, duration::back_off,
@@ -56,6 +56,11 @@ impl Service {
     /// The context that this client works in.
     pub fn context(&self) -> &Context {
         &self.cx
+    }
+
+    /// Its settings.
+    pub fn config(&self) -> &ServiceConfig {
+        &self.server.endpoint.config
     }
 
     /// The root of the API.

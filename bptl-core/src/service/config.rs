@@ -48,10 +48,21 @@ pub struct ServiceConfig {
     /// The largest answer. Default 32 MiB.
     #[serde(default = "max_response_bytes")]
     pub max_response_bytes: usize,
+    /// The largest request that the server and its gateways take. A file that would make a larger
+    /// one goes in parts. Default 16 MiB.
+    #[serde(default = "mebibytes::<16>")]
+    pub max_request_bytes: u64,
+    /// The largest file that is taken from it. Default 4 GiB.
+    #[serde(default = "mebibytes::<4096>")]
+    pub max_file_bytes: u64,
 }
 
 fn seconds<const N: u64>() -> Duration {
     Duration::from_secs(N)
+}
+
+fn mebibytes<const N: u64>() -> u64 {
+    N << 20
 }
 
 fn read_retries() -> u32 {

@@ -11,6 +11,8 @@ use super::{
     auth::{Credentials, Presented, User, header_name, sensitive},
     problem,
     root::is_loopback,
+    streaming::Unread,
+    upload::Sending,
 };
 use crate::{Error, Result, Url, code, from_json, redact};
 
@@ -40,6 +42,8 @@ pub struct Call {
     pub body: Bytes,
     /// A time-out in place of the endpoint's.
     pub timeout: Option<Duration>,
+    pub(super) upload: Option<Arc<Sending>>,
+    pub(super) unread: Option<Unread>,
 }
 
 /// What a server answered.
@@ -149,11 +153,14 @@ impl Endpoint {
         receipt: &mut Receipt,
     ) -> Result<Answer> {
         let timeout = call.timeout.unwrap_or(self.config.timeout);
-        let exchange =
-            tokio::time::timeout(timeout, self.authenticated(credentials, user, call, receipt));
+        let exchange = self.authenticated(credentials, user, call, receipt);
+        let in_time = match &call.upload {
+            Some(upload) => upload.watch(timeout, Box::pin(exchange)).await,
+            None => tokio::time::timeout(timeout, exchange).await.ok(),
+        };
         let late =
-            |_| Err(Error::transient(code::UNAVAILABLE, format!("no answer within {timeout:?}")));
-        let result = exchange.await.unwrap_or_else(late);
+            || Err(Error::transient(code::UNAVAILABLE, format!("no answer within {timeout:?}")));
+        let result = in_time.unwrap_or_else(late);
         let status = receipt.status.map(|status| status.as_u16());
         tracing::debug!(status, transaction = receipt.transaction_id, "{}", self.describe(call));
         result.map_err(|error| error.context(self.describe(call)))
@@ -178,7 +185,9 @@ impl Endpoint {
             let presented = presented.map_err(Error::without_effect)?;
             let mut secrets = presented.as_ref().map(|it| it.secrets.to_vec()).unwrap_or_default();
             let request = self.request(call, presented.as_ref(), &mut secrets).await;
-            let answer = self.exchange(request.map_err(Error::without_effect)?).await?;
+            let answer = self
+                .exchange(request.map_err(Error::without_effect)?, call.unread.as_ref())
+                .await?;
             *receipt = self.receipt(&answer);
             if let Some(failure) =
                 self.gateway.as_ref().and_then(|gateway| gateway.failure(&answer))
@@ -213,7 +222,9 @@ impl Endpoint {
         let relative =
             self.root().relative(&call.url).ok_or_else(|| foreign(&call.url, self.root()))?;
         let dialled = self.config.gateway.as_ref().map_or(self.root(), |gateway| &gateway.url);
-        let mut request = http::Request::new(call.body.clone().into());
+        let mut request = http::Request::new(
+            call.upload.as_ref().map_or_else(|| call.body.clone().into(), Sending::body),
+        );
         *request.method_mut() = call.method.clone();
         *request.uri_mut() =
             format!("{dialled}{relative}").try_into().map_err(Error::invalid_input)?;
@@ -235,7 +246,11 @@ impl Endpoint {
         Ok(request)
     }
 
-    async fn exchange(&self, request: http::Request<super::Body>) -> Result<Answer> {
+    async fn exchange(
+        &self,
+        request: http::Request<super::Body>,
+        unread: Option<&Unread>,
+    ) -> Result<Answer> {
         let unanswered = |error| match error {
             TransportError::NotSent(_) => {
                 Error::transient(code::UNAVAILABLE, error).without_effect()
@@ -243,6 +258,10 @@ impl Endpoint {
             TransportError::Lost(_) => Error::transient(code::UNAVAILABLE, error),
         };
         let (head, body) = self.transport.send(request).await.map_err(unanswered)?.into_parts();
+        if let Some(unread) = unread.filter(|_| head.status == StatusCode::OK) {
+            *unread.lock().expect("no holder panics") = Some(body);
+            return Ok(Answer { status: head.status, headers: head.headers, body: Bytes::new() });
+        }
         let limit = self.config.max_response_bytes;
         let body = body.read(limit).await.map_err(unanswered)?.ok_or_else(|| {
             Error::bad_response(format!(
@@ -262,7 +281,15 @@ pub(super) fn foreign(url: &Url, root: &Root) -> Error {
 impl Call {
     /// A request without content.
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout: None }
+        Self {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: Bytes::new(),
+            timeout: None,
+            upload: None,
+            unread: None,
+        }
     }
 
     /// Gives it JSON content.

@@ -20,7 +20,9 @@ mod registry;
 mod request;
 mod root;
 mod secret;
+mod streaming;
 mod transport;
+mod upload;
 
 pub use api::Api;
 pub use auth::Auth;
@@ -38,3 +40,4 @@ pub use request::{Request, Target};
 pub use root::Root;
 pub use secret::{Secret, SecretSource};
 pub use transport::{Body, Transport, TransportError};
+pub use upload::Upload;

@@ -43,6 +43,20 @@ impl Request {
         }
     }
 
+    /// Reads the first `count` items of a list. `is_last` tells whether those were all.
+    pub async fn first<T: DeserializeOwned>(self, count: usize) -> Result<Page<T>> {
+        let mut pages = Pages::of(self)?;
+        let mut all = pages.next().await?;
+        while !all.is_last && all.items.len() < count {
+            let page = pages.next().await?;
+            all.items.extend(page.items);
+            all.is_last = page.is_last;
+        }
+        all.is_last &= all.items.len() <= count;
+        all.items.truncate(count);
+        Ok(all)
+    }
+
     /// Reads only the start of a list.
     pub async fn first_page<T: DeserializeOwned>(self) -> Result<Page<T>> {
         Pages::of(self)?.next().await

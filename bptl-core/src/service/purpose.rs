@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     Error, Result, Variables, code,
+    files::FILES,
     observe::{SUBJECTS, TRACEPARENT, TRACESTATE},
     redact,
 };
@@ -81,7 +82,7 @@ impl Purpose {
             return Err(Error::invalid_input(reader.problems.join("; ")));
         }
         let purpose = Self { application: services.application(id.as_deref())?, user, values };
-        for api in apis {
+        for api in apis.iter().filter(|api| **api != FILES) {
             purpose.credentials_for(services.choose(api, chosen)?)?;
         }
         Ok(purpose)

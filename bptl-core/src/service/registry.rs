@@ -12,7 +12,7 @@ use super::{
     Api, Endpoint, GatewayKind, HeaderSource, ServiceConfig, Transport, auth::Credentials,
     cache::Cache, purpose,
 };
-use crate::{ApplicationConfig, Config, Error, Result, Url, code, did_you_mean};
+use crate::{ApplicationConfig, Config, Error, Result, Url, code, did_you_mean, files::FILES};
 
 pub(crate) struct Services {
     by_name: BTreeMap<String, Arc<Server>>,
@@ -131,6 +131,8 @@ impl Services {
         let mut offering = self.offering(api);
         match (offering.next(), offering.next()) {
             (Some(only), None) => Ok(only),
+            // A file's URL tells which one.
+            (Some(any), _) if *api == FILES => Ok(any),
             (None, _) => Err(Error::configuration(format!(
                 "no service offers `{name}`: add [services.{name}]"
             ))),
@@ -188,7 +190,8 @@ impl Services {
 
 impl Server {
     fn offers(&self, api: &Api) -> bool {
-        self.endpoint.config.api.as_ref().unwrap_or(&self.endpoint.name) == api.name()
+        *api == FILES
+            || self.endpoint.config.api.as_ref().unwrap_or(&self.endpoint.name) == api.name()
     }
 
     /// What follows the gateway's address in a URL that the gateway rewrote.

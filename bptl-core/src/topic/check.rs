@@ -65,6 +65,14 @@ impl Topic {
             spec.apis.iter().filter_map(|api| services.choose(api, &config.services).err());
         problems.extend(unserved.map(|error| error.to_string()));
 
+        // Any other unknown code may be a server's.
+        for code in config.errors.iter().filter(|code| spec.codes().all(|known| known != *code)) {
+            let hint = did_you_mean(code, spec.codes());
+            if !hint.is_empty() {
+                problems.push(format!("{} has no error `{code}`{hint}", spec.name));
+            }
+        }
+
         if config.timeout.is_zero() {
             problems.push("`timeout` must be more than zero".to_owned());
         }

@@ -10,7 +10,8 @@ pub(super) fn root_of(path: &str) -> &str {
 }
 
 impl Topic {
-    pub(crate) fn map_inputs(&self, mut variables: Variables) -> Variables {
+    /// A task's variables as its unit gets them.
+    pub fn map_inputs(&self, mut variables: Variables) -> Variables {
         let config = &self.config;
         let picked: Vec<_> =
             config.inputs.iter().map(|(input, source)| (input, variables.pick(source))).collect();
@@ -25,7 +26,8 @@ impl Topic {
         variables
     }
 
-    pub(crate) fn map_outputs(&self, mut output: Variables, under: Option<&String>) -> Variables {
+    /// A unit's output as the process gets it, `under` one name if given.
+    pub fn map_outputs(&self, mut output: Variables, under: Option<&String>) -> Variables {
         if !self.config.outputs.is_empty() {
             let picks = self.config.outputs.iter();
             output =
@@ -35,6 +37,13 @@ impl Topic {
             Some(name) => Variables::from_iter([(name.clone(), output.into())]),
             None => output,
         }
+    }
+}
+
+impl Variables {
+    /// Sets the value at a dotted path, and makes the objects on the way.
+    pub fn put(&mut self, path: &str, value: Value) {
+        put(self, path, Some(value));
     }
 }
 

@@ -4,12 +4,14 @@ mod dates;
 mod file;
 mod maybe;
 mod numbers;
+mod patch;
 
 pub use dates::{Date, Timestamp};
 pub use file::File;
 pub use maybe::Maybe;
 pub(crate) use numbers::passes_eleven_test;
 pub use numbers::{Bsn, Rsin};
+pub use patch::{Patch, has_values};
 
 /// Gives a type that is written as text its JSON schema and its `Deserialize`.
 macro_rules! text_format {

@@ -4,7 +4,11 @@ use bptl_core::{Context, Result, Spec, Url, WorkUnit, async_trait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Documenten, locking::with_locking, model::LockId};
+use crate::{
+    Documenten,
+    locking::{lock_step, with_locking},
+    model::LockId,
+};
 
 /// Locks a document.
 #[derive(Debug, Clone, Copy)]
@@ -48,6 +52,6 @@ impl WorkUnit for Lock {
         let url = Documenten::of(cx)?.document_url(&input.informatieobject)?;
         // Open Zaak grants two requests that arrive together, and only one of the ids works.
         let documenten = Documenten::of(&cx.lock(&url).await?)?;
-        Ok(Output { lock_id: documenten.ensure_locked(&format!("lock {url}"), &url).await? })
+        Ok(Output { lock_id: documenten.ensure_locked(&lock_step(&url), &url).await? })
     }
 }

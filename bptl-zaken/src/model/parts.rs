@@ -1,6 +1,7 @@
 //! What hangs under a zaak, apart from its roles.
 
 use bptl_core::{Timestamp, Url, Variables, resource};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::null_as_default;
@@ -65,13 +66,39 @@ pub struct ZaakEigenschap {
 }
 
 /// The link between a zaak and a document.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ZaakInformatieobject {
     /// The URL of the link.
     pub url: Url,
     /// The document.
     pub informatieobject: Url,
+    /// What the document is called in this zaak.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub titel: String,
+    /// What it is to this zaak.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub beschrijving: String,
+}
+
+/// A document to link.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Serialize, bon::Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct NewZaakInformatieobject {
+    /// The document.
+    pub informatieobject: Url,
+    /// What it is called in this zaak.
+    pub titel: Option<String>,
+    /// What it is to this zaak.
+    pub beschrijving: Option<String>,
+}
+
+impl From<Url> for NewZaakInformatieobject {
+    fn from(informatieobject: Url) -> Self {
+        Self { informatieobject, titel: None, beschrijving: None }
+    }
 }
 
 /// The link between a zaak and what it is about.

@@ -6,7 +6,7 @@ use serde_with::skip_serializing_none;
 use super::null_as_default;
 
 /// The role of a party in a zaak.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Rol {
@@ -14,6 +14,15 @@ pub struct Rol {
     pub url: Url,
     /// Its type.
     pub roltype: Url,
+    /// The name of that type.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub omschrijving: String,
+    /// Its kind in the standard, such as `initiator`.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub omschrijving_generiek: String,
+    /// A remark.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub roltoelichting: String,
     /// The kind of party.
     pub betrokkene_type: String,
     /// The URL of the party; empty when it is described in place.
@@ -37,6 +46,8 @@ pub struct NewRol {
     pub(crate) betrokkene: Option<Url>,
     pub(crate) betrokkene_identificatie: Option<Variables>,
     pub(crate) indicatie_machtiging: Option<String>,
+    pub(crate) afwijkende_naam_betrokkene: Option<String>,
+    pub(crate) contactpersoon_rol: Option<Contactpersoon>,
 }
 
 /// A kind of party.
@@ -77,6 +88,33 @@ pub struct Betrokkene {
     /// Whether the party acts for another, or is acted for.
     #[schemars(extend("enum" = ["gemachtigde", "machtiginggever", null]))]
     pub indicatie_machtiging: Option<String>,
+    /// The name by which the party wants to be addressed in this zaak.
+    #[schemars(length(max = 625))]
+    pub afwijkende_naam_betrokkene: Option<String>,
+    /// Who to contact at the party.
+    #[schemars(extend("x-empty-is-null" = true))]
+    pub contactpersoon_rol: Option<Contactpersoon>,
+}
+
+/// The contact at a party.
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize, JsonSchema, bon::Builder)]
+#[serde(deny_unknown_fields)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Contactpersoon {
+    /// Their name.
+    #[schemars(length(min = 1, max = 40))]
+    pub naam: String,
+    /// Their mail address.
+    #[schemars(length(max = 254))]
+    pub emailadres: Option<String>,
+    /// Their telephone number.
+    #[schemars(length(max = 20))]
+    pub telefoonnummer: Option<String>,
+    /// Their job.
+    #[schemars(length(max = 50))]
+    pub functie: Option<String>,
 }
 
 /// The description of a party. Each field belongs to some kinds of party only.

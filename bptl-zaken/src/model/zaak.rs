@@ -33,6 +33,15 @@ pub struct Zaak {
     pub archiefnominatie: Option<String>,
     /// When that will happen.
     pub archiefactiedatum: Option<Date>,
+    /// The organisation that answers for it.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub verantwoordelijke_organisatie: String,
+    /// Its suspension, running or past.
+    pub opschorting: Option<Opschorting>,
+    /// Its extensions together.
+    pub verlenging: Option<Verlenging>,
+    /// The zaak that it is a deelzaak of.
+    pub hoofdzaak: Option<Url>,
     /// Its current status.
     pub status: Option<Url>,
     /// Its result.
@@ -57,6 +66,31 @@ impl Zaak {
     pub fn is_closed(&self) -> bool {
         self.einddatum.is_some()
     }
+
+    /// Whether it is suspended now.
+    pub fn is_suspended(&self) -> bool {
+        self.opschorting.as_ref().is_some_and(|opschorting| opschorting.indicatie)
+    }
+}
+
+/// The suspension of a zaak.
+#[derive(Clone, Deserialize)]
+#[non_exhaustive]
+pub struct Opschorting {
+    /// Whether it is running.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub indicatie: bool,
+    /// Why.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub reden: String,
+}
+
+/// The extension of a zaak.
+#[derive(Clone, Deserialize)]
+#[non_exhaustive]
+pub struct Verlenging {
+    /// Its length, as an ISO 8601 period.
+    pub duur: Option<String>,
 }
 
 /// A reference to a zaak in another system.
@@ -123,6 +157,7 @@ pub struct ZaakFields {
     /// The organisation that ordered it.
     pub opdrachtgevende_organisatie: Option<Rsin>,
     /// The version of its zaaktype.
+    #[schemars(extend("x-catalogue" = "zaaktype"))]
     pub zaaktype: Option<Url>,
     /// What it is about.
     #[schemars(length(max = 80))]
@@ -147,10 +182,7 @@ pub struct ZaakFields {
     /// The products that it delivers.
     pub producten_of_diensten: Option<Vec<Url>>,
     /// Who may see it.
-    #[schemars(extend("enum" = [
-        "openbaar", "beperkt_openbaar", "intern", "zaakvertrouwelijk", "vertrouwelijk",
-        "confidentieel", "geheim", "zeer_geheim", null
-    ]))]
+    #[schemars(extend("enum" = super::confidentiality_choices()))]
     pub vertrouwelijkheidaanduiding: Option<String>,
     /// Whether its costs have been paid.
     pub betalingsindicatie: Option<String>,

@@ -21,6 +21,7 @@ pub struct Input {
     pub zaak_url: Url,
     /// The omschrijving of the roltype, exactly.
     #[schemars(extend("x-skip" = "empty"))]
+    #[schemars(extend("x-catalogue" = "roltype"))]
     pub omschrijving: String,
     /// The party. One whose `identificatie` contains `group:` is skipped.
     #[schemars(extend("required" = ["betrokkeneType", "roltoelichting"]))]

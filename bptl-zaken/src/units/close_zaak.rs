@@ -22,8 +22,10 @@ pub struct Input {
     #[schemars(extend("x-aliases" = ["zaak"]))]
     pub zaak_url: Url,
     /// The resultaattype. It wins over `omschrijving`. With neither, the zaak must have a result.
+    #[schemars(extend("x-catalogue" = "resultaattype"))]
     pub resultaattype: Option<Url>,
     /// The omschrijving of the resultaattype, in any case.
+    #[schemars(extend("x-catalogue" = "resultaattype"))]
     pub omschrijving: Option<String>,
     /// A remark on the result.
     #[schemars(length(max = 1000))]
@@ -60,6 +62,7 @@ impl WorkUnit for CloseZaak {
             )
             .error(ZAAK_CLOSED, "Another task closed the zaak, with another `statustoelichting`.")
             .error("resultaat-does-not-exist", "From the server: the zaak has no result.")
+            .error("deelzaken-not-closed", "From the server: a deelzaak is still open.")
             .error("informatieobject-locked", "From the server: a document of the zaak is locked.")
             .error(
                 "indicatiegebruiksrecht-unset",

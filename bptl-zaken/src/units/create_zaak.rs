@@ -6,7 +6,8 @@ use std::{sync::OnceLock, time::Duration};
 
 use bptl_catalogi::with_catalogue;
 use bptl_core::{
-    Context, Error, Result, Rsin, Spec, Timestamp, Url, WorkUnit, async_trait, at_most_one, code,
+    Context, Error, Maybe, Result, Rsin, Spec, Timestamp, Url, WorkUnit, async_trait, at_most_one,
+    code,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,20 +34,29 @@ pub struct CreateZaak;
 pub struct Input {
     /// The organisation that registers the zaak and answers for it.
     #[serde(rename = "organisatieRSIN")]
+    #[schemars(extend("x-catalogue" = "default-rsin"))]
     pub organisatie_rsin: Rsin,
     /// The zaaktype. With it, the catalogue is not searched.
+    #[schemars(extend("x-catalogue" = "zaaktype"))]
     pub zaaktype: Option<Url>,
     /// The domein of the catalogue.
     #[schemars(extend("x-required-without" = ["zaaktype", "zaakDetails.zaaktype"]))]
+    #[schemars(extend("x-catalogue" = "domein"))]
     pub catalogus_domein: Option<String>,
     /// The identificatie of the zaaktype. The version valid on the day of registration is used.
     #[schemars(extend("x-required-without" = ["zaaktype", "zaakDetails.zaaktype"]))]
+    #[schemars(extend("x-catalogue" = "zaaktype"))]
     pub zaaktype_identificatie: Option<String>,
     /// The owner of the catalogue, if that is not `organisatieRSIN`.
     #[serde(rename = "catalogusRSIN")]
+    #[schemars(extend("x-catalogue" = "rsin"))]
     pub catalogus_rsin: Option<Rsin>,
     /// Fields of the zaak. They win over the other variables.
     pub zaak_details: Option<ZaakFields>,
+    /// Makes it a deelzaak of this zaak, whose zaaktype must list its own as a deelzaaktype.
+    #[serde(default)]
+    #[builder(default, into)]
+    pub deelzaak_van: Maybe<Url>,
     /// The toelichting of the first status.
     #[schemars(length(max = 1000))]
     pub initial_status_remarks: Option<String>,
@@ -107,7 +117,7 @@ impl WorkUnit for CreateZaak {
             .alias("CreateZaakTask")
             .summary("Creates a zaak with its first status and its roles.")
             .writes("Finds the zaak by a marker in its `kenmerken`, and adds the status and roles that it still lacks.")
-            .error(code::CONFLICT, "This task made a zaak of another zaaktype, organisation or party, or the identificatie is taken.")
+            .error(code::CONFLICT, "This task made a zaak of another zaaktype, organisation, hoofdzaak or party, or the identificatie is taken.")
             .settings::<Settings>()
     }
 

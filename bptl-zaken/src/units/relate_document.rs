@@ -4,7 +4,7 @@ use bptl_core::{Context, Result, Spec, Url, WorkUnit, async_trait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ZAKEN, Zaken};
+use crate::{ZAKEN, Zaken, model::NewZaakInformatieobject};
 
 /// Links a document to a zaak.
 #[derive(Debug, Clone, Copy)]
@@ -13,6 +13,7 @@ pub struct RelateDocument;
 /// The variables that [`RelateDocument`] reads.
 #[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
 #[serde(rename_all = "camelCase")]
+#[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Input {
     /// The zaak.
@@ -21,6 +22,11 @@ pub struct Input {
     /// The document.
     #[schemars(extend("x-skip" = "empty"))]
     pub informatieobject: Url,
+    /// What the document is called in this zaak.
+    #[schemars(length(max = 200))]
+    pub koppeling_titel: Option<String>,
+    /// What it is to this zaak.
+    pub koppeling_beschrijving: Option<String>,
 }
 
 /// The variables that [`RelateDocument`] sets.
@@ -45,9 +51,14 @@ impl WorkUnit for RelateDocument {
     }
 
     async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
-        let link = Zaken::of(cx)?
-            .ensure_document("link", &input.zaak_url, &input.informatieobject)
-            .await?;
+        let Input {
+            zaak_url,
+            informatieobject,
+            koppeling_titel: titel,
+            koppeling_beschrijving: beschrijving,
+        } = input;
+        let link = NewZaakInformatieobject { informatieobject, titel, beschrijving };
+        let link = Zaken::of(cx)?.ensure_document("link", &zaak_url, link).await?;
         Ok(Output { zaakinformatieobject: link.url })
     }
 }

@@ -25,6 +25,7 @@ pub struct Input {
     /// Skips a name that the zaaktype does not have, for models that send every field of a form.
     #[serde(default)]
     #[builder(default)]
+    #[schemars(extend("x-catalogue" = "ignore-unknown"))]
     pub ignore_unknown: bool,
 }
 
@@ -33,6 +34,7 @@ pub struct Input {
 pub struct Eigenschap {
     /// The naam of the eigenschap, exactly.
     #[schemars(length(min = 1))]
+    #[schemars(extend("x-catalogue" = "eigenschap"))]
     pub naam: String,
     /// The value. It is checked against the eigenschap's specificatie and written in its format.
     /// Null and `""` skip the task; `0` and `false` are written.

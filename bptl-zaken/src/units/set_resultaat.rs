@@ -21,9 +21,11 @@ pub struct Input {
     #[schemars(extend("x-aliases" = ["zaak"]))]
     pub zaak_url: Url,
     /// The resultaattype. It wins over `omschrijving`.
+    #[schemars(extend("x-catalogue" = "resultaattype"))]
     pub resultaattype: Option<Url>,
     /// The omschrijving of the resultaattype, in any case.
     #[schemars(extend("x-required-without" = "resultaattype"))]
+    #[schemars(extend("x-catalogue" = "resultaattype"))]
     pub omschrijving: Option<String>,
     /// A remark on the result.
     #[schemars(length(max = 1000))]

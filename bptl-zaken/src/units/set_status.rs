@@ -22,10 +22,15 @@ pub struct Input {
     pub zaak_url: Url,
     /// The volgnummer of the statustype. It wins over `statustype`, and may not be empty.
     #[serde(default)]
-    #[schemars(extend("x-required-without" = "statustype"))]
+    #[schemars(extend("x-required-without" = ["statustype", "statusOmschrijving"]))]
     #[builder(default, into)]
+    #[schemars(extend("x-catalogue" = "statustype"))]
     pub status_volgnummer: Maybe<u32>,
+    /// The omschrijving of the statustype, in any case. It wins over `statustype` too.
+    #[schemars(extend("x-catalogue" = "statustype"))]
+    pub status_omschrijving: Option<String>,
     /// The statustype.
+    #[schemars(extend("x-catalogue" = "statustype"))]
     pub statustype: Option<Url>,
     /// A remark for the citizen.
     #[schemars(length(max = 1000))]
@@ -64,15 +69,24 @@ impl WorkUnit for SetStatus {
     async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
         let (zaken, catalogi) = (Zaken::of(cx)?, Catalogi::of(cx)?);
         let zaaktype = || zaken.zaaktype_of(&input.zaak_url);
+        let name = input.status_omschrijving.as_deref().filter(|name| !name.trim().is_empty());
         let statustype = match (input.status_volgnummer, &input.statustype) {
+            (volgnummer, _) if let Some(name) = name => {
+                let named: Statustype = catalogi.named(&zaaktype().await?, name).await?;
+                // Either may be left over from an earlier step.
+                if volgnummer.value().is_some_and(|volgnummer| volgnummer != named.volgnummer) {
+                    let message =
+                        "`statusVolgnummer` and `statusOmschrijving` name different statustypen";
+                    return Err(Error::invalid_input(message));
+                }
+                named
+            }
             (Maybe::Value(volgnummer), _) => {
                 catalogi.statustype(&zaaktype().await?, volgnummer).await?
             }
             (Maybe::Absent, Some(url)) => {
                 let url = catalogi.service().canonical(url, "statustypen")?;
-                catalogi
-                    .find(&zaaktype().await?, url.as_str(), |it: &Statustype| it.url == url)
-                    .await?
+                catalogi.named(&zaaktype().await?, url.as_str()).await?
             }
             // A `statustype` beside it may be left over from an earlier step.
             _ => {

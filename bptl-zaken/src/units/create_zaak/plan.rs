@@ -1,7 +1,7 @@
 //! From the input to the records to write, so that every look-up fails before the first write.
 
 use bptl_catalogi::{Catalogi, model::Roltype, not_in_catalogue};
-use bptl_core::{Context, Error, Result, Url};
+use bptl_core::{Context, Error, Maybe, Result, Url};
 use futures_util::future::try_join;
 
 use super::{Initiator, Input};
@@ -10,6 +10,7 @@ use crate::{
     earlier_zaak::Family,
     model::{Betrokkene, Kenmerk, NewRol, NewStatus, ZaakFields},
     signature::Signature,
+    termijn::is_marker,
 };
 
 pub(super) struct Plan {
@@ -32,10 +33,19 @@ impl Plan {
         }
         let mut given = input.zaak_details.unwrap_or_default();
         given.identificatie.take_if(|number| number.trim().is_empty());
+        match input.deelzaak_van {
+            Maybe::Absent => {}
+            Maybe::Empty => {
+                return Err(Error::invalid_input("`deelzaakVan` is empty: expected a URL"));
+            }
+            Maybe::Value(url) => {
+                given.hoofdzaak = given.hoofdzaak.or(Some(Zaken::of(cx)?.zaak_url(&url)?))
+            }
+        }
         given.bronorganisatie.get_or_insert(input.organisatie_rsin.clone());
         given.verantwoordelijke_organisatie.get_or_insert(input.organisatie_rsin.clone());
         let kenmerken = given.kenmerken.get_or_insert_default();
-        if kenmerken.iter().any(|kenmerk| kenmerk.bron.trim() == MARKER_BRON) {
+        if kenmerken.iter().any(is_marker) {
             let message = format!(
                 "`zaakDetails.kenmerken` has the bron `{MARKER_BRON}`, which is kept for the marker"
             );

@@ -1,0 +1,44 @@
+//! `besluiten.list-besluiten`
+
+use bptl_core::{Context, Result, Spec, WorkUnit, async_trait};
+pub use bptl_zaken::units::list_documenten::Input;
+use bptl_zaken::{ZAKEN, Zaken};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{BESLUITEN, Besluiten, model::Besluit};
+
+/// Lists the besluiten of a zaak.
+#[derive(Debug, Clone, Copy)]
+pub struct ListBesluiten;
+
+/// The variables that [`ListBesluiten`] sets.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Output {
+    /// The besluiten, the oldest first.
+    pub besluiten: Vec<Besluit>,
+}
+
+#[async_trait]
+impl WorkUnit for ListBesluiten {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        Spec::new("besluiten.list-besluiten")
+            .summary("Lists the besluiten of a zaak.")
+            .needs(BESLUITEN)
+            .needs(ZAKEN)
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        let zaken = Zaken::of(cx)?;
+        let besluiten = Besluiten::of(cx)?.of_zaak(&zaken.zaak_url(&input.zaak_url)?).await?;
+        if besluiten.is_empty() {
+            // A filter on a zaak that does not exist gives the same.
+            zaken.zaaktype_of(&input.zaak_url).await?;
+        }
+        Ok(Output { besluiten })
+    }
+}

@@ -1,0 +1,121 @@
+//! Files travel as references, and their content is never all in memory.
+//!
+//! A unit takes a [`FileRef`] and calls [`Context::stage`]. It sends the [`StagedFile`] with an
+//! [`Upload`](crate::service::Upload). A host gives a task a file with [`Task::attach`], and takes
+//! one from it with [`Task::download_to`].
+
+mod download;
+mod staged;
+
+use std::{collections::BTreeMap, fmt, pin::Pin, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::{io::AsyncWrite, sync::Mutex};
+
+pub use self::{download::Download, staged::StagedFile};
+use crate::{Api, Context, Error, File, Result, Task, Url, code, redact};
+
+/// Any configured service, as a place to get files from. A unit that takes a [`FileRef`] needs it.
+/// A topic narrows it to one with `services.bestanden`.
+pub const FILES: Api = Api::new("bestanden");
+
+/// Where a file is.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum FileRef {
+    /// Under a configured service.
+    Url(Url),
+    /// In the variable itself.
+    Inline(File),
+    /// With the task.
+    Attached(Attachment),
+}
+
+/// The name of a file that the host gave with [`Task::attach`].
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Attachment {
+    attachment: String,
+}
+
+type Sink = Arc<Mutex<Pin<Box<dyn AsyncWrite + Send>>>>;
+
+/// The files that a host gives with a task, and where it wants one.
+#[derive(Clone, Default)]
+pub(crate) struct TaskFiles {
+    attached: BTreeMap<String, StagedFile>,
+    sink: Option<Sink>,
+}
+
+impl Task {
+    /// Gives the task a file, as the variable `name`.
+    pub fn attach(mut self, name: &str, file: StagedFile) -> Self {
+        self.variables
+            .insert(name.to_owned(), serde_json::json!(Attachment { attachment: name.to_owned() }));
+        self.files.attached.insert(name.to_owned(), file);
+        self
+    }
+
+    /// Has a file that the unit gives written to `sink`, in place of a variable. Unless the task
+    /// completes, what was written may be only a part.
+    pub fn download_to(mut self, sink: impl AsyncWrite + Send + 'static) -> Self {
+        self.files.sink = Some(Arc::new(Mutex::new(Box::pin(sink))));
+        self
+    }
+}
+
+impl Context {
+    /// Gets the whole file, so that nothing is written for one that is missing or cut short.
+    pub async fn stage(&self, file: FileRef) -> Result<StagedFile> {
+        match file {
+            FileRef::Inline(file) => Ok(file.into()),
+            FileRef::Attached(Attachment { attachment }) => {
+                self.run.files.attached.get(&attachment).cloned().ok_or_else(|| {
+                    Error::invalid_input(format!("the task has no attachment `{attachment}`"))
+                })
+            }
+            FileRef::Url(url) if !self.run.executor.services.hold(&url) => {
+                let origin = url.origin().ascii_serialization();
+                let message = format!("the file at {origin} lies under no configured service");
+                Err(Error::permanent(code::FOREIGN_URL, message))
+            }
+            FileRef::Url(url) => self.service(FILES)?.get(&url).download().await?.stage().await,
+        }
+    }
+
+    /// Gives a file to the host: into its stream if it gave one, or else as a [`File`] of at most
+    /// `limit` bytes. Also says how long it was.
+    pub async fn deliver(&self, mut file: Download, limit: u64) -> Result<(Option<File>, u64)> {
+        if let Some(sink) = &self.run.files.sink {
+            return Ok((None, file.write_to(&mut *sink.lock().await).await?));
+        }
+        let mut whole = File::new(std::mem::take(&mut file.filename), []);
+        whole.mime_type = file.mime_type.take();
+        let mut file = file.at_most(limit, "the limit for a variable: pass its URL on");
+        let length = file.write_to(&mut whole.content).await?;
+        Ok((Some(whole), length))
+    }
+}
+
+impl From<Url> for FileRef {
+    fn from(url: Url) -> Self {
+        Self::Url(url)
+    }
+}
+
+impl From<File> for FileRef {
+    fn from(file: File) -> Self {
+        Self::Inline(file)
+    }
+}
+
+impl fmt::Debug for FileRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Url(url) => write!(f, "FileRef({})", redact(url.path())),
+            Self::Inline(file) => file.fmt(f),
+            Self::Attached(attachment) => attachment.fmt(f),
+        }
+    }
+}

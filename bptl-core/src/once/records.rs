@@ -1,0 +1,40 @@
+//! Changing and deleting a record once.
+
+use http::Method;
+
+use crate::{Error, Result, Service, Url, Variables, bind::is_empty, code, has_values};
+
+impl Service {
+    /// Sends a PATCH with `fields`, unless the record has those values. Hold the record's lock.
+    pub async fn ensure_changed(&self, step: &str, url: &Url, fields: &Variables) -> Result<()> {
+        let find =
+            || async { Ok(has_values(&self.get(url).json().await?, fields).then(|| url.clone())) };
+        let change = || async {
+            let changed: Variables = self.patch(url).body(fields).json().await?;
+            // A server ignores a field that it does not know.
+            match fields
+                .iter()
+                .find(|(name, value)| !is_empty(value) && !changed.contains_key(*name))
+            {
+                Some((name, _)) => {
+                    Err(Error::bad_response(format!("the server did not keep `{name}` of {url}")))
+                }
+                None => Ok(url.clone()),
+            }
+        };
+        self.context().ensure(step, find, change).await.map(drop)
+    }
+
+    /// Deletes a record. One that turns out to be gone counts as done.
+    pub async fn ensure_deleted(&self, step: &str, url: &Url) -> Result<()> {
+        let find = || async {
+            match self.get(url).send().await {
+                Err(error) if error.code() == code::NOT_FOUND => Ok(Some(url.clone())),
+                found => found.map(|_| None),
+            }
+        };
+        let delete =
+            || async { self.request(Method::DELETE, url).send().await.map(|_| url.clone()) };
+        self.context().ensure_unique(step, find, delete).await.map(drop)
+    }
+}

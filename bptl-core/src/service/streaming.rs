@@ -1,0 +1,63 @@
+//! Requests that send or get a file.
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::{StreamExt, stream};
+use http::{HeaderValue, header};
+
+use super::{Body, Request, Upload, upload::Sending};
+use crate::{Error, Result, code, files::Download};
+
+/// Where the content of a successful answer is left, unread.
+pub(super) type Unread = Arc<Mutex<Option<Body>>>;
+
+impl Request {
+    /// Gives the request content with a file in it. It may take any time, while it keeps moving.
+    pub fn upload(mut self, upload: Upload) -> Self {
+        if let Ok((service, call)) = &mut self.parts {
+            let content_type = HeaderValue::try_from(&upload.content_type).expect("ASCII");
+            call.headers.insert(header::CONTENT_TYPE, content_type);
+            call.headers.insert(header::CONTENT_LENGTH, upload.length().into());
+            let (cx, longest) = (service.cx.clone(), service.server.longest_write());
+            call.upload = Some(Sending::new(upload, Box::new(move || cx.may_write(longest))));
+        }
+        self
+    }
+
+    /// Sends a read, and gives its answer as a file. The time-out counts for each piece.
+    pub async fn download(self) -> Result<Download> {
+        let (service, mut call) = self.parts?;
+        call.headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        let unread = call.unread.insert(Unread::default()).clone();
+        let answer = service.read(&mut call).await?;
+        let endpoint = &service.server.endpoint;
+        let (described, timeout) = (endpoint.describe(&call), endpoint.config.timeout);
+        let pieces = match unread.lock().expect("no holder panics").take() {
+            Some(Body::Stream(pieces)) => pieces,
+            Some(Body::Bytes(bytes)) => stream::iter([Ok(bytes)]).boxed(),
+            None => {
+                let message = format!("{described}: answered {}, which is no file", answer.status);
+                return Err(Error::bad_response(message));
+            }
+        };
+        let timed = stream::try_unfold(pieces, move |mut pieces| {
+            let cut_short = |cause: &dyn std::fmt::Display, described: &str| {
+                Error::transient(
+                    code::UNAVAILABLE,
+                    format!("{described}: the file was cut short: {cause}"),
+                )
+            };
+            let described = described.clone();
+            async move {
+                let piece = tokio::time::timeout(timeout, pieces.next()).await;
+                let piece = piece.map_err(|_| {
+                    cut_short(&format_args!("nothing came for {timeout:?}"), &described)
+                })?;
+                let piece = piece.transpose().map_err(|error| cut_short(&error, &described))?;
+                Ok(piece.map(|piece| (piece, pieces)))
+            }
+        });
+        let download = Download::new(&call.url, &answer, timed.boxed());
+        Ok(download.at_most(endpoint.config.max_file_bytes, "the service's `max_file_bytes`"))
+    }
+}

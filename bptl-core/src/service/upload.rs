@@ -1,0 +1,148 @@
+//! Content that is sent piece by piece.
+//!
+//! A request has no effect until its last byte has left. So the time-out counts from the latest
+//! piece, and each piece passes the task's gate for writes again.
+
+use std::{
+    fmt,
+    ops::Range,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use base64::prelude::*;
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{Body, TransportError};
+use crate::{Error, Result, Variables, files::StagedFile};
+
+/// The content of a request with a file in it, for [`Request::upload`](super::Request::upload).
+#[derive(Clone)]
+pub struct Upload {
+    pub(super) content_type: String,
+    before: Bytes,
+    file: StagedFile,
+    range: Range<u64>,
+    in_base64: bool,
+    after: Bytes,
+}
+
+impl Upload {
+    /// A JSON object with `fields`, and the file in base64 under `name`.
+    pub fn json(fields: &Variables, name: &str, file: &StagedFile) -> Self {
+        let others = fields.iter().map(|(name, value)| format!("{}:{value},", json!(name)));
+        Self {
+            content_type: "application/json".to_owned(),
+            before: format!("{{{}{}:\"", others.collect::<String>(), json!(name)).into(),
+            file: file.clone(),
+            range: 0..file.length(),
+            in_base64: true,
+            after: Bytes::from_static(b"\"}"),
+        }
+    }
+
+    /// A form with `fields`, and this range of the file under `name`.
+    pub fn form(fields: &[(&str, &str)], name: &str, file: &StagedFile, range: Range<u64>) -> Self {
+        let boundary = format!("{:032x}", fastrand::u128(..));
+        // As browsers do.
+        let quoted =
+            |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+        let start = |name: &str| {
+            format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(name))
+        };
+        let mut before: String = fields
+            .iter()
+            .map(|(name, value)| format!("{}\r\n\r\n{value}\r\n", start(name)))
+            .collect();
+        let filename =
+            Some(file.filename.as_str()).filter(|it| !it.trim().is_empty()).unwrap_or(name);
+        let media_type = file.mime_type.as_deref().unwrap_or("application/octet-stream");
+        before += &format!(
+            "{}; filename=\"{}\"\r\nContent-Type: {}\r\n\r\n",
+            start(name),
+            quoted(filename),
+            quoted(media_type)
+        );
+        Self {
+            content_type: format!("multipart/form-data; boundary={boundary}"),
+            before: before.into(),
+            file: file.clone(),
+            range: range.start.min(file.length())..range.end.min(file.length()),
+            in_base64: false,
+            after: format!("\r\n--{boundary}--\r\n").into(),
+        }
+    }
+
+    /// Its length in bytes.
+    pub fn length(&self) -> u64 {
+        let raw = self.range.end.saturating_sub(self.range.start);
+        let content = if self.in_base64 { raw.div_ceil(3) * 4 } else { raw };
+        content + (self.before.len() + self.after.len()) as u64
+    }
+}
+
+type Gate = Box<dyn Fn() -> Result<()> + Send + Sync>;
+
+/// An upload on its way.
+pub(super) struct Sending {
+    pub upload: Upload,
+    gate: Gate,
+    moved: Mutex<Instant>,
+    broken_off: Mutex<Option<Error>>,
+}
+
+impl Sending {
+    pub fn new(upload: Upload, gate: Gate) -> Arc<Self> {
+        Arc::new(Self {
+            upload,
+            gate,
+            moved: Mutex::new(Instant::now()),
+            broken_off: Mutex::default(),
+        })
+    }
+
+    pub fn body(self: &Arc<Self>) -> Body {
+        let Upload { before, file, range, in_base64, after, .. } = self.upload.clone();
+        let content = file.pieces(range).map_ok(move |piece| match in_base64 {
+            true => BASE64_STANDARD.encode(piece).into(),
+            false => piece,
+        });
+        let sending = self.clone();
+        let pieces = stream::iter([Ok(before)]).chain(content).chain(stream::iter([Ok(after)]));
+        Body::stream(pieces.map(move |piece| {
+            *sending.moved.lock().expect("no holder panics") = Instant::now();
+            (sending.gate)().and(piece).map_err(|error| {
+                *sending.broken_off.lock().expect("no holder panics") = Some(error);
+                TransportError::NotSent("the upload was broken off".to_owned())
+            })
+        }))
+    }
+
+    /// Runs the exchange. `None` when nothing has moved for `timeout`.
+    pub async fn watch<T>(
+        &self,
+        timeout: Duration,
+        exchange: impl Future<Output = Result<T>>,
+    ) -> Option<Result<T>> {
+        let deadline = || *self.moved.lock().expect("no holder panics") + timeout;
+        *self.moved.lock().expect("no holder panics") = Instant::now();
+        let mut exchange = std::pin::pin!(exchange);
+        while Instant::now() < deadline() {
+            if let Ok(result) = tokio::time::timeout_at(deadline(), &mut exchange).await {
+                return Some(
+                    self.broken_off.lock().expect("no holder panics").take().map_or(result, Err),
+                );
+            }
+        }
+        None
+    }
+}
+
+impl fmt::Debug for Upload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Upload({} bytes)", self.length())
+    }
+}

@@ -1,0 +1,36 @@
+//! `documenten.get-audittrail`
+
+use bptl_core::{Context, Result, Spec, WorkUnit, async_trait};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use super::get::Input;
+use crate::{DOCUMENTEN, Documenten, model::AuditEntry};
+
+/// Tells who changed a document, and when.
+#[derive(Debug, Clone, Copy)]
+pub struct GetAudittrail;
+
+/// The variables that [`GetAudittrail`] sets.
+#[derive(Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Output {
+    /// The changes to all versions, the oldest first.
+    pub audittrail: Vec<AuditEntry>,
+}
+
+#[async_trait]
+impl WorkUnit for GetAudittrail {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        Spec::new("documenten.get-audittrail")
+            .summary("Tells who changed a document, and when.")
+            .needs(DOCUMENTEN)
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        Ok(Output { audittrail: Documenten::of(cx)?.audittrail(&input.informatieobject).await? })
+    }
+}

@@ -1,0 +1,153 @@
+//! `zaken.get-zaak`
+
+use bptl_catalogi::{
+    Catalogi,
+    model::{Eigenschap, Resultaattype, Statustype},
+    with_catalogue,
+};
+use bptl_core::{
+    Context, Date, Error, Result, Spec, Url, Variables, WorkUnit, async_trait, from_json,
+};
+use futures_util::future::try_join4;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    ZAKEN, Zaken,
+    model::{Resultaat, Rol, Status, Zaak},
+    termijn::is_marker,
+    waarde,
+};
+
+/// Lists of URLs, which grow with the zaak and which other variables and units say better.
+const LEFT_OUT: [&str; 4] = ["rollen", "eigenschappen", "zaakinformatieobjecten", "zaakobjecten"];
+
+/// Reads a zaak with its status, result, roles and properties.
+#[derive(Debug, Clone, Copy)]
+pub struct GetZaak;
+
+/// The variables that [`GetZaak`] reads.
+#[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Input {
+    /// The zaak.
+    pub zaak_url: Url,
+    /// Leaves the roles unread, so that no BSN or name reaches the engine.
+    #[serde(default)]
+    #[builder(default)]
+    pub zonder_rollen: bool,
+}
+
+/// The variables that [`GetZaak`] sets.
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Output {
+    /// Its number.
+    pub zaak_identificatie: String,
+    /// The version of its zaaktype.
+    pub zaaktype_url: Url,
+    /// The omschrijving of its current statustype.
+    pub zaak_status: Option<String>,
+    /// The volgnummer of that statustype.
+    pub zaak_status_volgnummer: Option<u32>,
+    /// The omschrijving of its resultaattype.
+    pub zaak_resultaat: Option<String>,
+    /// Whether it is closed.
+    pub zaak_gesloten: bool,
+    /// Whether it is suspended.
+    pub zaak_opgeschort: bool,
+    /// When it should be done by the service norm.
+    pub einddatum_gepland: Option<Date>,
+    /// When it must be done by law.
+    pub uiterlijke_einddatum_afdoening: Option<Date>,
+    /// Its roles. Not set with `zonderRollen`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zaak_rollen: Option<Vec<Rol>>,
+    /// Its properties by name: dates as `2027-03-01`, numbers as numbers, several values as a list.
+    pub zaak_eigenschappen: Variables,
+    /// Its own fields, as the server gives them.
+    pub zaak_gegevens: Variables,
+}
+
+#[async_trait]
+impl WorkUnit for GetZaak {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        with_catalogue(Spec::new("zaken.get-zaak").needs(ZAKEN))
+            .summary("Reads a zaak with its status, result, roles and properties.")
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        let (zaken, catalogi) = (Zaken::of(cx)?, Catalogi::of(cx)?);
+        let mut fields: Variables =
+            zaken.service().get(&zaken.zaak_url(&input.zaak_url)?).json().await?;
+        let zaak: Zaak = from_json(fields.clone().into()).map_err(Error::bad_response)?;
+        let is_without = |parts: &str| fields.get(parts).is_some_and(|urls| *urls == json!([]));
+
+        let status = async {
+            let Some(url) = &zaak.status else { return Ok(None) };
+            let status: Status = zaken.service().get(url).json().await?;
+            catalogi.named::<Statustype>(&zaak.zaaktype, status.statustype.as_str()).await.map(Some)
+        };
+        let resultaat = async {
+            let Some(url) = &zaak.resultaat else { return Ok(None) };
+            let resultaat: Resultaat = zaken.service().get(url).json().await?;
+            catalogi
+                .named::<Resultaattype>(&zaak.zaaktype, resultaat.resultaattype.as_str())
+                .await
+                .map(Some)
+        };
+        let rollen = async {
+            match input.zonder_rollen {
+                true => Ok(None),
+                false if is_without("rollen") => Ok(Some(Vec::new())),
+                false => zaken.rollen(&zaak.url).await.map(Some),
+            }
+        };
+        let eigenschappen = async {
+            match is_without("eigenschappen") {
+                true => Ok(Variables::new()),
+                false => eigenschappen(&zaken, &catalogi, &zaak).await,
+            }
+        };
+        let (status, resultaat, zaak_rollen, zaak_eigenschappen) =
+            try_join4(status, resultaat, rollen, eigenschappen).await?;
+        zaak_rollen.iter().flatten().for_each(|rol| rol.note_subject(cx));
+
+        fields.retain(|name, _| !LEFT_OUT.contains(&name.as_str()));
+        let own_kenmerken: Vec<_> = zaak.kenmerken.iter().filter(|it| !is_marker(it)).collect();
+        fields.insert("kenmerken".to_owned(), json!(own_kenmerken));
+        Ok(Output {
+            zaak_gesloten: zaak.is_closed(),
+            zaak_opgeschort: zaak.is_suspended(),
+            zaak_identificatie: zaak.identificatie,
+            zaaktype_url: zaak.zaaktype,
+            zaak_status_volgnummer: status.as_ref().map(|it| it.volgnummer),
+            zaak_status: status.map(|it| it.omschrijving),
+            zaak_resultaat: resultaat.map(|it| it.omschrijving),
+            einddatum_gepland: zaak.einddatum_gepland,
+            uiterlijke_einddatum_afdoening: zaak.uiterlijke_einddatum_afdoening,
+            zaak_rollen,
+            zaak_eigenschappen,
+            zaak_gegevens: fields,
+        })
+    }
+}
+
+async fn eigenschappen(zaken: &Zaken, catalogi: &Catalogi, zaak: &Zaak) -> Result<Variables> {
+    let mut by_name = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for found in zaken.eigenschappen(&zaak.url).await? {
+        let eigenschap: Eigenschap =
+            catalogi.named(&zaak.zaaktype, found.eigenschap.as_str()).await?;
+        let value = waarde::read(&eigenschap, &found.waarde);
+        by_name.entry(eigenschap.naam).or_default().push(value);
+    }
+    let single =
+        |mut values: Vec<_>| if values.len() == 1 { values.remove(0) } else { values.into() };
+    Ok(by_name.into_iter().map(|(naam, values)| (naam, single(values))).collect())
+}

@@ -1,0 +1,72 @@
+//! `zaken.reassign-rol`
+
+use bptl_catalogi::{Catalogi, with_catalogue};
+use bptl_core::{Context, Result, Spec, Url, WorkUnit, async_trait};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ZAKEN, Zaken, model::Betrokkene};
+
+/// A server refuses a second role of these kinds.
+const ONE_AT_A_TIME: [&str; 2] = ["initiator", "zaakcoordinator"];
+
+/// Gives a role to one party, and takes it from all others.
+#[derive(Debug, Clone, Copy)]
+pub struct ReassignRol;
+
+/// The variables that [`ReassignRol`] reads.
+#[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
+#[serde(rename_all = "camelCase")]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Input {
+    /// The zaak.
+    pub zaak_url: Url,
+    /// The omschrijving of the roltype, exactly.
+    #[schemars(length(min = 1))]
+    #[schemars(extend("x-catalogue" = "roltype"))]
+    pub roltype: String,
+    /// The party that gets the role.
+    #[schemars(extend("required" = ["betrokkeneType"]))]
+    pub betrokkene: Betrokkene,
+}
+
+/// The variables that [`ReassignRol`] sets.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Output {
+    /// The party's role.
+    pub rol_url: Url,
+}
+
+#[async_trait]
+impl WorkUnit for ReassignRol {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        with_catalogue(Spec::new("zaken.reassign-rol").needs(ZAKEN))
+            .summary("Gives a role to one party, and takes it from all others.")
+            .writes(
+                "Adds the role if the party lacks it, and removes those that others still have.",
+            )
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        let (zaken, zaak) = (Zaken::of(cx)?.locked(&input.zaak_url).await?, &input.zaak_url);
+        let roltype =
+            Catalogi::of(cx)?.roltype(&zaken.zaaktype_of(zaak).await?, &input.roltype).await?;
+        let wanted =
+            input.betrokkene.in_role(&roltype).map_err(|error| error.context("`betrokkene`"))?;
+        let mut others = zaken.rollen(zaak).await?;
+        others.retain(|rol| rol.roltype == roltype.url && !wanted.equals(rol));
+        // Otherwise the new role comes first, so that a failure never leaves the zaak with nobody.
+        if ONE_AT_A_TIME.contains(&roltype.omschrijving_generiek.as_str()) {
+            zaken.remove_rollen(&std::mem::take(&mut others)).await?;
+        }
+        let rol_url = zaken.ensure_rol("rol", zaak, &wanted).await?.url;
+        zaken.remove_rollen(&others).await?;
+        Ok(Output { rol_url })
+    }
+}
