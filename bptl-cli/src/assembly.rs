@@ -2,6 +2,7 @@
 
 use bptl::{
     Error, Executor,
+    logboek::Logboek,
     server::{Host, pages::Pages},
     store::{Store, TaskLog},
     worker::{Engines, Timetable, Worker},
@@ -30,18 +31,22 @@ impl Program {
         self.assemble_all(file).map(|assembly| (assembly.executor, assembly.engines))
     }
 
-    /// Of all that is configured, it reaches only the store.
+    /// Of all that is configured, it reaches only the store, and the collector of the Logboek.
     pub(crate) fn assemble_all(&self, file: &File) -> Result<Assembly, Failure> {
         let engines = Engines::new(file.engines.clone()).map_err(Failure::usage)?;
         let store = file.store.as_ref().map(Store::open).transpose().map_err(|error| {
             if error.is_transient() { Failure::transient(error) } else { Failure::usage(error) }
         })?;
         let task_log = TaskLog::open(&file.task_log, store.as_ref()).map_err(Failure::usage)?;
+        let logboek = file.logboek.as_ref().map(|it| Logboek::open(it, &bptl::nlx::gateways()));
+        let logboek = logboek.transpose().map_err(Failure::usage)?;
+        self.logboeken.borrow_mut().extend(logboek.clone());
 
         let builder = Executor::builder(file.core()).units(self.units.clone());
         let builder = engines.attach(builder.gateways(bptl::nlx::gateways()));
         let builder = store.iter().fold(builder, |builder, store| store.attach(builder));
         let builder = task_log.iter().fold(builder, |builder, log| builder.observer(log.clone()));
+        let builder = logboek.into_iter().fold(builder, |builder, it| builder.observer(it));
         let builder =
             self.customizations.iter().fold(builder, |builder, customize| customize(builder));
         Ok(Assembly {

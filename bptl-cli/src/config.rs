@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use bptl::{
     ApplicationConfig, Config, TopicConfig, Variables, did_you_mean,
+    logboek::LogboekConfig,
     server::{CallerConfig, HookConfig, pages::PagesConfig},
     service::ServiceConfig,
     store::{StoreConfig, TaskLogConfig},
@@ -31,6 +32,7 @@ pub struct File {
     pub task_log: TaskLogConfig,
     pub schedules: BTreeMap<String, ScheduleConfig>,
     pub pages: Option<PagesConfig>,
+    pub logboek: Option<LogboekConfig>,
 }
 
 impl File {

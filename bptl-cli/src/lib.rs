@@ -17,9 +17,9 @@ mod operation;
 mod reference;
 mod signals;
 
-use std::process::ExitCode;
+use std::{cell::RefCell, process::ExitCode};
 
-use bptl::{AnyUnit, ExecutorBuilder};
+use bptl::{AnyUnit, ExecutorBuilder, logboek::Logboek};
 use clap::Parser;
 
 use crate::{commands::Command, failure::Failure};
@@ -42,6 +42,8 @@ type Customize = Box<dyn Fn(ExecutorBuilder) -> ExecutorBuilder>;
 pub struct Program {
     units: Vec<AnyUnit>,
     customizations: Vec<Customize>,
+    /// Opened for a command, and closed when that has ended.
+    logboeken: RefCell<Vec<Logboek>>,
 }
 
 impl Program {
@@ -52,7 +54,7 @@ impl Program {
             #[cfg(feature = "discover")]
             bptl::discovered(),
         ];
-        Self { units: units.concat(), customizations: Vec::new() }
+        Self { units: units.concat(), customizations: Vec::new(), logboeken: RefCell::default() }
     }
 
     /// Adds a unit.
@@ -82,11 +84,19 @@ impl Program {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         match runtime
             .map_err(Failure::permanent)
-            .and_then(|runtime| runtime.block_on(command.run(&self)))
+            .and_then(|runtime| runtime.block_on(self.perform(command)))
         {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => failure.report(),
         }
+    }
+
+    async fn perform(&self, command: Command) -> Result<(), Failure> {
+        let mut result = command.run(self).await;
+        for logboek in self.logboeken.take() {
+            result = result.and(logboek.close().await.map_err(Failure::permanent));
+        }
+        result
     }
 }
 

@@ -18,7 +18,7 @@ pub struct LogboekConfig {
     /// The entry in that register for each `NLXProcessId`.
     #[serde(default)]
     pub activities: BTreeMap<String, Url>,
-    /// A link to the application behind each engine or caller, by its name.
+    /// A link to the application behind each engine, caller or hook, by its name.
     #[serde(default)]
     pub processors: BTreeMap<String, Url>,
     /// This application's name in the records. Default `bptl`.

@@ -67,7 +67,9 @@ impl Records {
     }
 
     fn attempt<'a>(&self, report: &'a Report) -> Record<'a> {
-        let asker = if report.engine.is_empty() { &report.caller } else { &report.engine };
+        // A host names a caller with its table, as in `callers.aps`.
+        let caller = report.caller.split_once('.').map_or(&*report.caller, |(_, name)| name);
+        let asker = if report.engine.is_empty() { caller } else { &report.engine };
         let processor = self.config.processors.get(asker).map(|url| url.as_str());
         Record {
             id: report.trace.span,

@@ -151,3 +151,10 @@ async fn text_stays_text_in_a_path_a_query_and_a_header() -> Result<()> {
     assert!(host.requests().is_empty());
     Ok(())
 }
+
+#[tokio::test]
+async fn a_field_that_the_brp_refuses_is_named() {
+    let input = variables! { "burgerservicenummer": BSN, "fields": "naam.voornaam, leeftijd" };
+    let result = host().await.run("brp.get-persoon", input).await;
+    assert_error(result, code::INVALID_INPUT, "does not give `naam.voornaam` here");
+}

@@ -2,6 +2,7 @@
 
 mod answers;
 mod binding;
+mod brp_samples;
 mod credentials;
 mod executor;
 mod gateways;

@@ -79,7 +79,7 @@ async fn every_way_to_end_is_reported_once() {
     assert_eq!(reports.only().error.as_ref().unwrap().code(), code::UNKNOWN_TOPIC);
     let _ = executor.fail(&task("acme.read"), Error::invalid_input("unreadable"));
     assert_eq!(reports.only().verdict, "incident");
-    executor.call(bptl::Noop, task("typed"), Default::default()).await.unwrap();
+    executor.call(bptl::Noop, task("typed"), ()).await.unwrap();
     assert_eq!(reports.only().unit, "core.noop");
 
     host.fail("POST /things", Fault::NoAnswer, 1);

@@ -1,5 +1,6 @@
 //! The `bptl` program, as a user runs it.
 
+mod logboek;
 mod run;
 mod serve;
 mod support;

@@ -32,7 +32,7 @@ async fn check_the_standard(collector: &str, received: impl FnOnce() -> Vec<Valu
         "NLXProcessId": "vergunning", "traceparent": format!("00-{TRACE}-{CALLER_SPAN}-00"),
     };
     let mut task = Task::new("brp.degree-of-kinship", BSN, input);
-    task.caller = "aps".into();
+    task.caller = "callers.aps".into();
     host.executor().execute(task).await.into_result().unwrap();
     assert_eq!(logboek.pseudonym(&BSN.parse::<Bsn>().unwrap()), PSEUDONYM);
     logboek.close().await.unwrap();
