@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub enum Client {
     /// May do everything, which hides many refusals.
     Superuser,
-    /// May read, create and update zaken and documents up to `vertrouwelijk`, add statuses and
+    /// May read, create and update zaken, besluiten and documents up to `vertrouwelijk`, add statuses and
     /// lock. May not force, reopen or delete.
     Limited,
 }
@@ -115,6 +115,14 @@ impl Admin {
     /// Reads a record.
     pub async fn get(&self, target: &str) -> Result<Value> {
         self.send(Method::GET, target, None).await
+    }
+
+    /// The file of a document's latest version; empty while it has none.
+    pub async fn download(&self, document: &str) -> Result<Vec<u8>> {
+        let url = format!("{document}/download").parse().map_err(Error::invalid_input)?;
+        let mut call = Call::new(Method::GET, url);
+        call.headers.insert("accept", HeaderValue::from_static("*/*"));
+        Ok(self.0.send(&call).await?.body.into())
     }
 
     /// Makes a record.

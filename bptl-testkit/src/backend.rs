@@ -93,11 +93,25 @@ impl Backend {
 
     /// The URL of an object that the server can fetch, for a zaakobject.
     pub fn object_url(&self, number: u32) -> String {
-        let root = match &self.server {
+        format!("{}objects/{number}", self.outside())
+    }
+
+    /// The URL of a new verzoek in another register, which says that it refers to any document.
+    pub fn new_verzoek(&self) -> String {
+        format!("{}verzoeken/api/v1/verzoeken/{}", self.outside(), uuid::Uuid::new_v4())
+    }
+
+    /// Makes a verzoek refer to no document.
+    pub async fn withdraw_verzoek(&self, url: &str) -> Result<()> {
+        let register = Admin::new(self.outside().clone(), Some(Arc::new(self.clone())))?;
+        register.send(http::Method::DELETE, url, None).await.map(drop)
+    }
+
+    fn outside(&self) -> &Root {
+        match &self.server {
             Server::Sandbox(_) => &self.origin,
             Server::Real(_, helper) => helper,
-        };
-        format!("{root}objects/{number}")
+        }
     }
 
     /// For a sandbox, a copy that shares nothing with this one.

@@ -36,6 +36,18 @@ struct Zaaktype {
     resultaattypen: Vec<String>,
     #[serde(default)]
     eigenschappen: Vec<Eigenschap>,
+    /// The identificaties of zaaktypen that have no deelzaaktypen themselves.
+    #[serde(default)]
+    deelzaaktypen: Vec<String>,
+    /// Those of the catalogue that it has; all by default.
+    informatieobjecttypen: Option<Vec<String>>,
+    /// Whether its zaken may be suspended and extended.
+    #[serde(default = "yes")]
+    termijnen_verschuifbaar: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -107,6 +119,8 @@ pub struct Installed {
     pub versions: BTreeMap<String, Vec<String>>,
     /// The URL of each informatieobjecttype.
     pub informatieobjecttypen: BTreeMap<String, String>,
+    /// The URL of each besluittype.
+    pub besluittypen: Vec<String>,
 }
 
 impl Catalogue {
@@ -148,9 +162,11 @@ impl Catalogue {
             installer.besluiten.push(url);
         }
         let (mut versions, mut published) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for zaaktype in &self.zaaktypen {
+        let mut in_order: Vec<_> = self.zaaktypen.iter().collect();
+        in_order.sort_by_key(|zaaktype| !zaaktype.deelzaaktypen.is_empty());
+        for zaaktype in in_order {
             for version in &zaaktype.versions {
-                let url = installer.zaaktype(zaaktype, version).await;
+                let url = installer.zaaktype(zaaktype, version, &versions).await;
                 let url = url.map_err(|error| {
                     error.context(format!("zaaktype `{}`", zaaktype.identificatie))
                 })?;
@@ -162,7 +178,8 @@ impl Catalogue {
         for url in installer.documents.values().chain(&installer.besluiten).chain(zaaktypen) {
             admin.post(&format!("{url}/publish"), json!({})).await?;
         }
-        let first = published.first().map(|(identificatie, _)| *identificatie);
+        let is_published = |zaaktype: &&Zaaktype| zaaktype.versions.iter().any(|it| !it.concept);
+        let first = self.zaaktypen.iter().find(is_published).map(|it| &it.identificatie);
         let main = published.into_iter().rfind(|(identificatie, _)| Some(*identificatie) == first);
         let (identificatie, zaaktype) =
             main.ok_or_else(|| Error::configuration("the catalogue has no published zaaktype"))?;
@@ -173,6 +190,7 @@ impl Catalogue {
             zaaktype,
             versions,
             informatieobjecttypen: installer.documents,
+            besluittypen: installer.besluiten,
             url,
         })
     }
@@ -194,7 +212,20 @@ impl Installer<'_> {
         self.admin.create(&format!("catalogi/api/v1/{collection}"), fields).await
     }
 
-    async fn zaaktype(&self, zaaktype: &Zaaktype, version: &Version) -> Result<String> {
+    async fn zaaktype(
+        &self,
+        zaaktype: &Zaaktype,
+        version: &Version,
+        earlier: &BTreeMap<String, Vec<String>>,
+    ) -> Result<String> {
+        let deelzaaktypen = zaaktype.deelzaaktypen.iter().map(|name| {
+            earlier.get(name).ok_or_else(|| {
+                Error::configuration(format!("no zaaktype `{name}` can be its deelzaaktype"))
+            })
+        });
+        let deelzaaktypen: Vec<_> =
+            deelzaaktypen.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let may_move = zaaktype.termijnen_verschuifbaar;
         let name = zaaktype.omschrijving.as_ref().unwrap_or(&zaaktype.identificatie);
         let mut fields = json!({
             "catalogus": self.catalogus,
@@ -202,8 +233,8 @@ impl Installer<'_> {
             "vertrouwelijkheidaanduiding": zaaktype.vertrouwelijkheidaanduiding.as_deref().unwrap_or("zaakvertrouwelijk"),
             "beginGeldigheid": version.begin, "eindeGeldigheid": version.einde, "versiedatum": version.begin,
             "indicatieInternOfExtern": "extern", "handelingInitiator": "Indienen", "handelingBehandelaar": "Beoordelen",
-            "doorlooptijd": "P56D", "servicenorm": "P28D", "verlengingstermijn": "P42D",
-            "opschortingEnAanhoudingMogelijk": true, "verlengingMogelijk": true, "publicatieIndicatie": false,
+            "doorlooptijd": "P56D", "servicenorm": "P28D", "verlengingstermijn": may_move.then_some("P42D"),
+            "opschortingEnAanhoudingMogelijk": may_move, "verlengingMogelijk": may_move, "deelzaaktypen": deelzaaktypen, "publicatieIndicatie": false,
             "productenOfDiensten": [], "gerelateerdeZaaktypen": [], "besluittypen": self.besluiten,
             "referentieproces": { "naam": name },
             "selectielijstProcestype": format!("{}selectielijst/procestype", self.helper),
@@ -241,7 +272,9 @@ impl Installer<'_> {
             let specificatie = json!({ "formaat": formaat, "lengte": lengte, "kardinaliteit": "1", "waardenverzameling": waarden });
             ("eigenschappen", json!({ "naam": naam, "definitie": naam, "specificatie": specificatie }))
         });
-        let documents = self.documents.values().zip(1..).map(|(url, number)| {
+        let has =
+            |name| zaaktype.informatieobjecttypen.as_ref().is_none_or(|own| own.contains(name));
+        let documents = self.documents.iter().filter(|(name, _)| has(name)).zip(1..).map(|((_, url), number)| {
             (
                 "zaaktype-informatieobjecttypen",
                 json!({ "informatieobjecttype": url, "volgnummer": number, "richting": "intern" }),

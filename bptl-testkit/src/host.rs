@@ -126,8 +126,8 @@ impl Parts {
             Ok((api.as_str(), format!("https://{api}.example/").parse()?, Auth::None))
         });
         for service in Sandbox::services(&self.backend.origin, self.backend.client)
-            .map(Ok)
             .into_iter()
+            .map(Ok)
             .chain(stubbed)
         {
             let (api, root, auth) = service?;

@@ -16,8 +16,8 @@ const HELPER: &str = "127.0.0.1:8001";
 impl Backend {
     /// The Open Zaak on this machine at `origin`, with a new copy of `catalogue` under a random domein.
     ///
-    /// The server must know both [`Client`]s, and have `http://127.0.0.1:8001/selectielijst/` as a
-    /// service; this process answers there. The limited client's rights are replaced by rights to
+    /// The server must know both [`Client`]s, and have `http://127.0.0.1:8001/selectielijst/` and
+    /// `…/verzoeken/api/v1/` as services; this process answers there. The limited client's rights are replaced by rights to
     /// the new catalogue, so run its tests one at a time. Records are not removed afterwards.
     pub async fn open_zaak(origin: Root, catalogue: &Catalogue, client: Client) -> Result<Self> {
         let helper = start_helper()?;
@@ -58,6 +58,10 @@ impl Backend {
                 .values()
                 .map(|url| right("drc", "informatieobjecttype", url, documenten)),
         )
+        .chain(self.catalogue.besluittypen.iter().map(|url| {
+            let scopes = ["besluiten.lezen", "besluiten.aanmaken", "besluiten.bijwerken"];
+            json!({ "component": "brc", "besluittype": url, "scopes": scopes })
+        }))
         .chain([json!({ "component": "ztc", "scopes": ["catalogi.lezen"] })])
         .collect();
         let id = Client::Limited.id();

@@ -25,6 +25,9 @@ pub(crate) const SETTLE: Duration = Duration::from_millis(10);
 /// How long a slow request stays under way.
 const SLOW: Duration = Duration::from_millis(25);
 
+/// How much is kept of content that is not JSON.
+const LONGEST_TEXT: usize = 256 << 10;
+
 /// A way in which a request can fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -76,7 +79,8 @@ impl Exchange {
 
     /// Whether it changed something on the server.
     pub fn is_accepted_write(&self) -> bool {
-        let only_reads = self.method.is_safe() || self.is("POST /personen");
+        let only_reads =
+            self.method.is_safe() || self.is("POST /personen") || self.is("POST /_zoek");
         !only_reads && self.status.is_some_and(|status| status < 300)
     }
 
@@ -184,8 +188,9 @@ impl Wire {
 }
 
 pub(crate) fn content(bytes: &[u8]) -> Value {
+    let start = &bytes[..bytes.len().min(LONGEST_TEXT)];
     let as_text =
-        |_| if bytes.is_empty() { Value::Null } else { String::from_utf8_lossy(bytes).into() };
+        |_| if bytes.is_empty() { Value::Null } else { String::from_utf8_lossy(start).into() };
     serde_json::from_slice(bytes).unwrap_or_else(as_text)
 }
 

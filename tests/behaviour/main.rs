@@ -4,16 +4,20 @@
 //! `BPTL_TEST_OPEN_ZAAK` names a real server, and `BPTL_TEST_SPECS` the folder with the OpenAPI
 //! files. Without them, those runs are reported as ignored.
 
+mod besluiten;
 mod brp;
 mod catalogues;
 mod documents;
 mod faults;
+mod files;
 mod openapi;
 mod parts;
 mod refusals;
+mod rest_of_case;
 mod statuses;
 mod support;
 mod sweeps;
+mod termijnen;
 mod whole_case;
 mod zaken;
 
@@ -60,10 +64,22 @@ fn main() {
         statuses::CASES,
         parts::CASES,
         documents::CASES,
+        files::CASES,
+        besluiten::CASES,
+        rest_of_case::CASES,
+        termijnen::CASES,
         catalogues::CASES,
     ]
     .concat();
-    let all = [&with_units[..], faults::CASES, refusals::CASES, sweeps::CASES].concat();
+    let all = [
+        &with_units[..],
+        faults::CASES,
+        refusals::CASES,
+        sweeps::CASES,
+        sweeps::documents::CASES,
+        sweeps::zaken::CASES,
+    ]
+    .concat();
     let [in_sandbox, with_units] = [&all, &with_units].map(|cases| [cases, brp::CASES].concat());
     let mut trials = Vec::new();
     for (target, prefix, cases, needs) in [

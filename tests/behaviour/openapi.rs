@@ -11,7 +11,8 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 /// For each API: the start of its paths, Open Zaak's file, and the standard's.
-const FILES: [(&str, &str, &str); 4] = [
+const FILES: &[(&str, &str, &str)] = &[
+    ("/besluiten/api/v1", "open-zaak-besluiten.yaml", "vng-besluiten-1.1.0.yaml"),
     ("/zaken/api/v1", "open-zaak-zaken.yaml", "vng-zaken-1.5.1.yaml"),
     ("/catalogi/api/v1", "open-zaak-catalogi.yaml", "vng-catalogi-1.3.3.yaml"),
     ("/documenten/api/v1", "open-zaak-documenten.yaml", "vng-documenten-1.7.0.yaml"),
@@ -29,14 +30,20 @@ static LOADED: LazyLock<Mutex<Loaded>> = LazyLock::new(Mutex::default);
 pub fn check(folder: &str, standard_only: bool, exchanges: &[Exchange]) {
     let mut loaded = LOADED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let mut problems = Vec::new();
-    for exchange in exchanges {
+    // A form service that only serves files has no OpenAPI file.
+    for exchange in exchanges.iter().filter(|it| it.url.host_str() != Some("formulieren.example")) {
         let (prefix, own, standard) = FILES
             .iter()
             .find(|(prefix, ..)| exchange.url.path().starts_with(prefix))
             .expect("a known API");
         // The question by which a client learns that a server is not Open Zaak.
         let is_probe = exchange.param("kenmerk").is_some();
-        let file = if standard_only && !is_probe { standard } else { own };
+        let file = match (standard_only && !is_probe, exchange.url.path().contains("/zaaknotities"))
+        {
+            (true, true) => &"vng-zaken-1.7.0.yaml",
+            (true, false) => standard,
+            (false, _) => own,
+        };
         let spec = loaded
             .specs
             .entry(file)
@@ -144,6 +151,14 @@ impl<'a> Checker<'a> {
                 (*body != json!({})).then(|| format!("{side:?}: no content is declared")),
             );
         };
+        // A form or a file, which only the sandbox's own reader can judge.
+        if body.is_string() {
+            let is_declared =
+                declared["content"].as_object().unwrap().keys().any(|it| !it.ends_with("json"));
+            return Vec::from_iter(
+                (!is_declared).then(|| format!("{side:?}: only JSON is declared")),
+            );
+        }
         let mut schema = &media["schema"];
         // Where a discriminator stands for a choice, follow it.
         let discriminator = &self.resolve(schema)["discriminator"];
@@ -176,7 +191,9 @@ fn allow_unset(keywords: &mut serde_json::Map<String, Value>) {
     if let Some(Value::String(pattern)) = keywords.get_mut("pattern") {
         *pattern = format!("^$|{pattern}");
     }
-    for name in ["opdrachtgevendeOrganisatie", "inpBsn", "innNnpId"] {
+    for name in
+        ["opdrachtgevendeOrganisatie", "inpBsn", "innNnpId", "vervalreden", "vervalredenWeergave"]
+    {
         if let Some(schema) = keywords.get_mut(name) {
             *schema = json!({ "anyOf": [schema, { "enum": [""] }] });
         }

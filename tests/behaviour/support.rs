@@ -1,6 +1,6 @@
 use bptl::{
     Error, Result, Variables,
-    testkit::{Backend, Exchange, HostBuilder, TestHost},
+    testkit::{Backend, Exchange, HostBuilder, Reply, TestHost},
     variables,
 };
 use serde_json::{Value, json};
@@ -8,8 +8,67 @@ use serde_json::{Value, json};
 pub const BSN: &str = "999993653";
 
 pub fn host_on(backend: &Backend) -> HostBuilder {
-    TestHost::builder().backend(backend.clone()).units(bptl::units())
+    TestHost::builder()
+        .backend(backend.clone())
+        .units(bptl::units())
+        .stub_service("formulieren", serve_file)
 }
+
+/// Bytes in which a part that is lost, repeated or misplaced would show.
+pub fn content(length: usize) -> Vec<u8> {
+    let block: Vec<u8> = (0..=250).collect();
+    let mut content = block.repeat(length / block.len() + 1);
+    content.truncate(length);
+    content
+}
+
+/// The URL at which the form service has [`content`] of this length.
+pub fn form_file(length: usize) -> String {
+    format!("https://formulieren.example/{length}/bijlage.pdf")
+}
+
+fn serve_file((): &mut (), request: &Exchange) -> Reply {
+    match request.url.path().split('/').nth(1).and_then(|length| length.parse().ok()) {
+        Some(length) => Reply::text(200, content(length)),
+        None => Reply::json(404, json!({ "code": "not_found" })),
+    }
+}
+
+/// A host whose Documenten API takes requests of at most this size.
+pub fn with_request_limit(host: HostBuilder, limit: u64) -> HostBuilder {
+    host.configure(move |config| {
+        config.services.get_mut("documenten").unwrap().max_request_bytes = limit
+    })
+}
+
+/// Today's date on the host's clock, moved by some days.
+pub fn day(host: &TestHost, offset: i64) -> String {
+    let today = bptl::Timestamp(bptl::Clock::now(host.clock())).date();
+    (today.0 + bptl::jiff::Span::new().days(offset)).to_string()
+}
+
+/// A hoofdzaaktype that lacks one type of document, and a deelzaaktype with fixed terms.
+pub const WITH_ADVICE: &str = r#"
+rsin = "002220647"
+domein = "DEEL"
+informatieobjecttypen = ["Aanvraag", "Advies"]
+besluittypen = ["Toegekend"]
+
+[[zaaktypen]]
+identificatie = "SUBSIDIE"
+deelzaaktypen = ["ADVIES"]
+informatieobjecttypen = ["Aanvraag"]
+statustypen = [{ volgnummer = 1, omschrijving = "Open" }, { volgnummer = 2, omschrijving = "Klaar" }]
+roltypen = [{ omschrijving = "Initiator", generiek = "initiator" }]
+resultaattypen = ["Klaar"]
+
+[[zaaktypen]]
+identificatie = "ADVIES"
+termijnen_verschuifbaar = false
+statustypen = [{ volgnummer = 1, omschrijving = "Open" }, { volgnummer = 2, omschrijving = "Klaar" }]
+roltypen = [{ omschrijving = "Initiator", generiek = "initiator" }]
+resultaattypen = ["Klaar"]
+"#;
 
 /// The variables that name the catalogue's first zaaktype.
 pub fn zaak_variables(host: &TestHost) -> Variables {

@@ -19,8 +19,13 @@ pub(super) fn create(store: &mut Store, kind: &Kind, mut record: Value) -> Answe
         let catalogus = text(&record, "catalogus").to_owned();
         record["beginObject"] = record["beginGeldigheid"].clone();
         record["eindeObject"] = record["eindeGeldigheid"].clone();
+        let besluittypen = record["besluittypen"].as_array().cloned().unwrap_or_default();
         let url = store.insert(kind, record);
         store.attach(&catalogus, collection, &url);
+        besluittypen
+            .iter()
+            .filter_map(Value::as_str)
+            .for_each(|it| store.attach(it, "zaaktypen", &url));
         return Ok(url);
     };
     let owner = text(&record, parent).to_owned();

@@ -12,6 +12,33 @@ use crate::Client;
 const LARGEST_PAGE: usize = 500;
 
 pub(super) fn list(store: &Store, request: &Request, client: Client, kind: &Kind) -> Answer {
+    filtered(store, request, client, kind, &request.query, |_| true)
+}
+
+/// `_zoek`: the filters are in the body, where unknown ones are ignored.
+pub(super) fn search(store: &Store, request: &Request, client: Client, kind: &Kind) -> Answer {
+    let body = request.body()?;
+    let given = body.as_object().into_iter().flatten();
+    let given = given.map(|(name, value)| {
+        (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    });
+    let zaaktypen = body["zaaktype__in"].as_array().map(|urls| {
+        urls.iter().filter_map(|url| request.localize(url.as_str()?)).collect::<Vec<_>>()
+    });
+    let has_type = |zaak: &Value| {
+        zaaktypen.as_ref().is_none_or(|urls| urls.iter().any(|url| zaak["zaaktype"] == *url))
+    };
+    filtered(store, request, client, kind, &given.collect::<Vec<_>>(), has_type)
+}
+
+fn filtered(
+    store: &Store,
+    request: &Request,
+    client: Client,
+    kind: &Kind,
+    given: &[(String, String)],
+    keep: impl Fn(&Value) -> bool,
+) -> Answer {
     let is_filter = |name: &str| {
         kind.filters.contains(&name) || name == "kenmerk" && kind.collection == "zaken"
     };
@@ -22,11 +49,17 @@ pub(super) fn list(store: &Store, request: &Request, client: Client, kind: &Kind
     })?;
 
     let mut filters = Vec::new();
-    for (name, value) in
-        request.query.iter().filter(|(name, value)| is_filter(name) && !value.is_empty())
-    {
+    for (name, value) in given.iter().filter(|(name, value)| is_filter(name) && !value.is_empty()) {
         let is_url = name.ends_with("type")
-            || matches!(name.as_str(), "zaak" | "catalogus" | "informatieobject");
+            || matches!(
+                name.as_str(),
+                "zaak"
+                    | "zaaktypen"
+                    | "catalogus"
+                    | "informatieobject"
+                    | "besluit"
+                    | "gerelateerdAan"
+            );
         let is_malformed = is_url && !value.starts_with("http")
             || name == "kenmerk" && value.matches(':').count() != 1;
         refuse_if(is_malformed, || Problem::invalid(name, "invalid"))?;
@@ -44,6 +77,7 @@ pub(super) fn list(store: &Store, request: &Request, client: Client, kind: &Kind
         let guarded =
             if kind.parent == Some("zaak") { store.follow(record, "zaak") } else { record };
         (kind.api == "catalogi" || may_see(client, guarded))
+            && keep(record)
             && filters.iter().all(|(name, value)| matches(store, record, name, value))
     };
     let records: Vec<_> = store.under(kind.collection, parent).rev().filter(is_listed).collect();
@@ -69,6 +103,10 @@ fn matches(store: &Store, record: &Value, name: &str, value: &str) -> bool {
         ("kenmerk", _) => value.split_once(':').is_some_and(|(bron, kenmerk)| {
             has("kenmerken", &json!({ "bron": bron, "kenmerk": kenmerk }))
         }),
+        ("zaaktypen", _) => has(field, &value.into()),
+        ("rol", path) => {
+            store.under("rollen", text(record, "url")).any(|rol| has_party(rol, path, value))
+        }
         ("trefwoorden", _) => value.split(',').all(|word| has(field, &word.into())),
         ("indicatieLaatstGezetteStatus", _) => record[field] == (value == "true"),
         (_, "isnull") => record[field].is_null() == (value == "true"),
@@ -77,6 +115,17 @@ fn matches(store: &Store, record: &Value, name: &str, value: &str) -> bool {
         (_, "lt") => !actual.is_empty() && actual < value,
         (_, "lte") => !actual.is_empty() && actual <= value,
         _ => actual == value,
+    }
+}
+
+/// `path` is `betrokkene`, or such as `betrokkeneIdentificatie__natuurlijkPersoon__inpBsn`.
+fn has_party(rol: &Value, path: &str, value: &str) -> bool {
+    match path.split("__").collect::<Vec<_>>()[..] {
+        [described, kind, field] => {
+            text(rol, "betrokkeneType").replace('_', "") == kind.to_lowercase()
+                && rol[described][field] == value
+        }
+        _ => rol[path] == value,
     }
 }
 

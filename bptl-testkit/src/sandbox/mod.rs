@@ -1,11 +1,13 @@
 //! A ZGW and BRP server in memory.
 
 mod auth;
+mod besluiten;
 mod brp;
 mod catalogi;
 mod documenten;
 mod fields;
 mod kinds;
+mod links;
 mod lists;
 mod outside;
 mod parts;
@@ -33,9 +35,7 @@ pub(crate) use self::routes::standard_refusal;
 use self::{request::Request, store::Store};
 use crate::{Admin, Catalogue, Client, Installed, Reply, TestClock};
 
-const MAX_REQUEST_BYTES: usize = 100 << 20;
-
-/// The Zaken, Catalogi and Documenten APIs and the BRP, in memory, for tests and for trying out.
+/// The Zaken, Catalogi, Documenten and Besluiten APIs and the BRP, in memory, for tests and for trying out.
 ///
 /// It refuses what Open Zaak refuses, with the same codes, makes the same duplicates, and builds
 /// its URLs from each request's `Host`. It is a [`Transport`]; clones share their records.
@@ -79,6 +79,13 @@ impl Sandbox {
         self.store().page_size = size.max(1);
     }
 
+    /// Refuses longer requests with 413, as a gateway would, and asks for uploads in parts of this
+    /// size. They start at 100 MiB and 1 MiB.
+    pub fn set_upload_limits(&self, max_request_bytes: usize, part_size: usize) {
+        let mut store = self.store();
+        (store.max_request_bytes, store.part_size) = (max_request_bytes, part_size.max(1));
+    }
+
     /// Adds a person to the BRP, in the form of an answer. `leeftijd` is worked out from
     /// `geboorte.datum`.
     pub fn add_person(&self, person: Value) {
@@ -96,13 +103,14 @@ impl Sandbox {
     }
 
     /// Each API's name, its root under `origin`, and the credentials of `client` for it.
-    pub fn services(origin: &Root, client: Client) -> [(&'static str, Root, Auth); 4] {
+    pub fn services(origin: &Root, client: Client) -> Vec<(&'static str, Root, Auth)> {
         let root = |path: &str| origin.join(path).as_str().parse().expect("a root under a root");
         let key = Auth::Header { name: brp::KEY_HEADER.to_owned(), value: Self::BRP_KEY.into() };
-        [
+        vec![
             ("zaken", root("zaken/api/v1/"), client.auth()),
             ("catalogi", root("catalogi/api/v1/"), client.auth()),
             ("documenten", root("documenten/api/v1/"), client.auth()),
+            ("besluiten", root("besluiten/api/v1/"), client.auth()),
             ("brp", root(brp::ROOT), key),
         ]
     }
@@ -135,11 +143,12 @@ impl Transport for Answering {
         request: http::Request<Body>,
     ) -> Result<http::Response<Body>, TransportError> {
         let (head, body) = request.into_parts();
-        let Some(body) = body.read(MAX_REQUEST_BYTES).await? else {
+        let limit = self.store.lock().expect("no request panics").max_request_bytes;
+        let Some(body) = body.read(limit).await? else {
             return Ok(Reply::text(413, "<h1>Request Entity Too Large</h1>").into_response());
         };
+        let request = Request::new(head, body, self.clock.now(), self.standard_only).await;
         let mut store = self.store.lock().expect("no request panics");
-        let request = Request::new(head, &body, self.clock.now(), self.standard_only);
         let reply = routes::answer(&mut store, &request);
         Ok(reply
             .header("date", httpdate::fmt_http_date(request.now.try_into().unwrap_or(UNIX_EPOCH)))

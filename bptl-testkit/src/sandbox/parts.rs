@@ -1,4 +1,4 @@
-//! Roles, results, properties, objects and documents of a zaak. Like Open Zaak, the sandbox makes a
+//! Roles, results, properties, objects, notes and documents of a zaak. Like Open Zaak, the sandbox makes a
 //! second one wherever no rule forbids it.
 
 use serde_json::{Value, json};
@@ -27,7 +27,12 @@ pub(super) fn create(handler: &mut Handler, kind: &Kind, mut record: Value) -> A
             record["naam"] = handler.store.follow(&record, "eigenschap")["naam"].clone();
         }
         "zaakobjecten" => handler.check_object(&record)?,
-        _ => handler.check_link(&mut record)?,
+        _ => {
+            record["registratiedatum"] = json!(handler.request.now);
+            let url = handler.link_document(kind, "zaak", record)?;
+            handler.store.attach(&zaak, kind.collection, &url);
+            return Ok(url);
+        }
     }
     handler.check_open(&zaak)?;
     let url = handler.store.insert(kind, record);
@@ -77,7 +82,7 @@ impl Handler<'_> {
     fn check_object(&self, link: &Value) -> Answer<()> {
         let is_dead = self.request.localize(text(link, "object")).is_some_and(|url| {
             self.store.get(&url).is_null()
-                && outside::resource(self.request, &url[LOCAL.len()..]).is_none()
+                && outside::resource(self.store, self.request, &url[LOCAL.len()..]).is_none()
         });
         refuse_if(is_dead, || Problem::invalid("object", "bad-url"))?;
         refuse_if(link["object"] == "" && link["objectIdentificatie"].is_null(), || {
@@ -92,18 +97,29 @@ impl Handler<'_> {
         }
     }
 
-    fn check_link(&self, link: &mut Value) -> Answer<()> {
-        let mut links = self.store.under("zaakinformatieobjecten", text(link, "zaak"));
-        refuse_if(
-            links.any(|other| other["informatieobject"] == link["informatieobject"]),
-            || Problem::rule("unique"),
-        )?;
-        let allowed = &self.store.follow(self.store.follow(link, "zaak"), "zaaktype")["informatieobjecttypen"];
-        let its_type = &self.store.follow(link, "informatieobject")["informatieobjecttype"];
-        let belongs = allowed.as_array().is_some_and(|allowed| allowed.contains(its_type));
-        refuse_if(!belongs, || Problem::rule("missing-zaaktype-informatieobjecttype-relation"))?;
-        link["registratiedatum"] = json!(self.request.now);
+    pub fn delete_part(&mut self, url: &str) -> Answer<()> {
+        let part = self.existing(url)?.clone();
+        self.check_open(text(&part, "zaak"))?;
+        self.remove_mirror(&part);
+        self.store.remove(url);
         Ok(())
+    }
+
+    pub fn create_notitie(&mut self, kind: &Kind, mut notitie: Value) -> Answer<String> {
+        self.existing(text(&notitie, "gerelateerdAan"))?;
+        for (field, default) in [("notitieType", "intern"), ("status", "concept")] {
+            if notitie[field] == "" {
+                notitie[field] = default.into();
+            }
+        }
+        notitie["aanmaakdatum"] = json!(self.request.now);
+        notitie["wijzigingsdatum"] = json!(self.request.now);
+        Ok(self.store.insert(kind, notitie))
+    }
+
+    pub fn update_notitie(&mut self, url: &str, mut changes: Value) -> Value {
+        changes["wijzigingsdatum"] = json!(self.request.now);
+        self.apply(url, changes)
     }
 
     pub fn update_eigenschap(&mut self, url: &str, changes: Value) -> Answer {

@@ -82,6 +82,8 @@ fn reason(code: &str) -> &'static str {
         "concept-relation" => {
             "A zaaktype needs a roltype, a resultaattype and two statustypen, and published related types."
         }
+        "deelzaken-not-closed" => "A deelzaak is still open.",
+        "invalid-deelzaaktype" => "The hoofdzaak's zaaktype does not have this deelzaaktype.",
         "existing-lock" => "The document is locked already.",
         "incorrect-lock-id" => "This is not the id of the lock.",
         "unknown-parameters" => "The query has a parameter that is not known.",

@@ -1,7 +1,10 @@
+use std::{collections::HashMap, convert::Infallible};
+
 use bptl_core::{
     Url,
     http::{HeaderMap, Method, request::Parts},
 };
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -21,10 +24,23 @@ pub(super) struct Request {
     /// The scheme and host by which the server was asked.
     origin: String,
     body: Option<Value>,
+    form: Option<Form>,
+}
+
+pub(super) type Form = HashMap<String, Bytes>;
+
+async fn read_form(content_type: &str, body: Bytes) -> Option<Form> {
+    let content = futures_util::stream::iter([Ok::<_, Infallible>(body)]);
+    let mut parts = multer::Multipart::new(content, multer::parse_boundary(content_type).ok()?);
+    let mut form = Form::new();
+    while let Some(part) = parts.next_field().await.ok()? {
+        form.insert(part.name()?.to_owned(), part.bytes().await.ok()?);
+    }
+    Some(form)
 }
 
 impl Request {
-    pub fn new(head: Parts, body: &[u8], now: Timestamp, standard_only: bool) -> Self {
+    pub async fn new(head: Parts, body: Bytes, now: Timestamp, standard_only: bool) -> Self {
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let host = header("host")
             .or(head.uri.authority().map(|it| it.as_str()))
@@ -32,13 +48,14 @@ impl Request {
             .to_owned();
         let scheme = header("x-forwarded-proto").or(head.uri.scheme_str()).unwrap_or("http");
         Self {
+            form: read_form(header("content-type").unwrap_or_default(), body.clone()).await,
             origin: format!("{scheme}://{host}"),
             host,
             path: head.uri.path().to_owned(),
             query: url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
                 .into_owned()
                 .collect(),
-            body: serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).ok(),
+            body: serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).ok(),
             method: head.method,
             headers: head.headers,
             now,
@@ -70,6 +87,14 @@ impl Request {
             "The request is not JSON.",
         ))?;
         if body.is_object() { Ok(body) } else { Err(Problem::rule("invalid")) }
+    }
+
+    pub fn form(&self) -> Answer<&Form> {
+        self.form.as_ref().ok_or(Problem::new(
+            415,
+            "unsupported_media_type",
+            "Only a form is accepted.",
+        ))
     }
 
     /// The stored form of the URL that was asked for.

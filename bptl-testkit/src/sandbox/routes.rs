@@ -19,6 +19,10 @@ pub(super) struct Handler<'a> {
     pub client: Client,
 }
 
+fn no_such_method() -> Problem {
+    Problem::new(405, "method_not_allowed", "The sandbox does not have this method here.")
+}
+
 fn no_such_page() -> Reply {
     Reply::text(404, "<h1>Not Found</h1>").header("content-type", "text/html")
 }
@@ -40,8 +44,14 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Reply {
     }
     let segments: Vec<_> = request.path.split('/').skip(1).collect();
     let reply = match segments[..] {
-        [api, "api", "v1", collection, ref rest @ ..] if !rest.contains(&"") => {
+        [api, "api", "v1", collection, ref rest @ ..]
+            if !rest.contains(&"") && api != "verzoeken" =>
+        {
             match (kind(api, collection), collection) {
+                (None, "bestandsdelen") if request.method != "PUT" => Err(no_such_method()),
+                (None, "bestandsdelen") => authenticated(store, request, |handler| {
+                    Ok(spelled(request, 200, handler.put_part(&request.local_url())?))
+                }),
                 (None, "zaak_registreren") => {
                     authenticated(store, request, |handler| created(request, handler.register()?))
                 }
@@ -54,7 +64,11 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Reply {
         _ if request.path == format!("/{}personen", brp::ROOT) => {
             brp::answer(store, request).map(|found| Reply::json(200, found))
         }
-        _ => Ok(outside::resource(request, &request.path)
+        ["verzoeken", "api", "v1", "verzoeken", _] if request.method == "DELETE" => {
+            store.withdrawn.insert(request.local_url());
+            Ok(Reply::text(204, ""))
+        }
+        _ => Ok(outside::resource(store, request, &request.path)
             .map_or_else(no_such_page, |found| spelled(request, 200, found))),
     };
     reply.unwrap_or_else(Problem::into_reply)
@@ -86,6 +100,7 @@ impl Handler<'_> {
     fn route(&mut self, resource: &'static Kind, rest: &[&str]) -> Answer<Reply> {
         let (request, method) = (self.request, self.request.method.as_str());
         let ok = |body| Ok(spelled(request, 200, body));
+        let no_content = |()| Reply::text(204, "");
         if resource.collection == "zaken" && rest.len() < 2 {
             self.check_crs()?;
         }
@@ -99,6 +114,22 @@ impl Handler<'_> {
         match (method, resource.collection, rest) {
             ("GET", _, []) => ok(lists::list(self.store, request, self.client, resource)?),
             ("POST", _, []) => created(request, self.create(resource, request.body()?)?),
+            ("POST", "zaken", ["_zoek"]) => {
+                ok(lists::search(self.store, request, self.client, resource)?)
+            }
+            ("GET", documenten::COLLECTION, [_]) => ok(self.version(&url)?.0),
+            ("GET", documenten::COLLECTION, [_, "audittrail"]) => ok(self.audittrail(parent)?),
+            ("DELETE", "objectinformatieobjecten", [_]) => self.delete_mirror(&url).map(no_content),
+            ("DELETE", "rollen" | "resultaten" | "zaakinformatieobjecten", [_])
+            | ("DELETE", "zaken", [_, "zaakeigenschappen", _]) => {
+                self.delete_part(&url).map(no_content)
+            }
+            ("PATCH", "zaaknotities", [_]) => {
+                ok(self.update_notitie(&url, self.changes(resource, &url)?))
+            }
+            ("PATCH", "besluiten", [_]) => {
+                ok(self.update_besluit(&url, self.changes(resource, &url)?)?)
+            }
             ("GET", _, [_]) | ("GET", "zaken", [_, "zaakeigenschappen", _]) => {
                 refuse_if(!request.query.is_empty(), || Problem::rule("unknown-parameters"))?;
                 ok(self.existing(&url)?.clone())
@@ -122,15 +153,9 @@ impl Handler<'_> {
             ("POST", documenten::COLLECTION, [_, "lock"]) => {
                 ok(json!({ "lock": self.lock(parent)? }))
             }
-            ("POST", documenten::COLLECTION, [_, "unlock"]) => {
-                self.unlock(parent).map(|()| Reply::text(204, ""))
-            }
+            ("POST", documenten::COLLECTION, [_, "unlock"]) => self.unlock(parent).map(no_content),
             ("GET", documenten::COLLECTION, [_, "download"]) => self.download(parent),
-            (_, _, [] | [_]) => Err(Problem::new(
-                405,
-                "method_not_allowed",
-                "The sandbox does not have this method here.",
-            )),
+            (_, _, [] | [_]) => Err(no_such_method()),
             _ => Ok(no_such_page()),
         }
     }
@@ -165,7 +190,7 @@ impl Handler<'_> {
         let before = self.existing(url)?;
         let changes =
             fields::read(self.store, self.request, kind.fields, self.request.body()?, true)?;
-        for fixed in ["identificatie", "zaak", "zaaktype", "eigenschap"] {
+        for fixed in ["identificatie", "zaak", "zaaktype", "eigenschap", "besluittype"] {
             let differs =
                 changes.get(fixed).is_some() && text(&changes, fixed) != text(before, fixed);
             refuse_if(differs, || Problem::invalid(fixed, "wijzigen-niet-toegelaten"))?;
@@ -185,7 +210,11 @@ impl Handler<'_> {
         let record = fields::read(self.store, self.request, kind.fields, body, false)?;
         let url = match (kind.api, kind.collection) {
             ("catalogi", _) => catalogi::create(self.store, kind, record)?,
-            ("documenten", _) => self.create_document(kind, record)?,
+            (_, documenten::COLLECTION) => return self.create_document(kind, record),
+            (_, "objectinformatieobjecten") => self.create_mirror(kind, record)?,
+            (_, "besluiten") => self.create_besluit(kind, record)?,
+            (_, "besluitinformatieobjecten") => self.link_document(kind, "besluit", record)?,
+            (_, "zaaknotities") => self.create_notitie(kind, record)?,
             (_, "zaken") => self.create_zaak(kind, record)?,
             (_, "statussen") => {
                 zaken::create_status(self, kind, record, text(body, "datumStatusGezet"))?

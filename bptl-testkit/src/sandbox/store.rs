@@ -1,8 +1,8 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{brp, kinds::Kind};
+use super::{brp, documenten, kinds::Kind};
 
 /// Stands for the origin in stored URLs. No text that a client sends can hold it.
 pub(super) const LOCAL: &str = "\0";
@@ -13,9 +13,13 @@ pub(super) struct Store {
     /// The URLs in each collection, oldest first: all of them under `""`, and by zaak or zaaktype.
     index: HashMap<(&'static str, String), Vec<String>>,
     numbers: HashMap<String, u64>,
-    /// The lock id of each locked document.
-    pub locks: HashMap<String, String>,
-    pub contents: HashMap<String, Vec<u8>>,
+    pub documents: HashMap<String, documenten::Stored>,
+    /// The document of each bestandsdeel.
+    pub part_owners: HashMap<String, String>,
+    /// The verzoeken that no longer refer to any document.
+    pub withdrawn: HashSet<String>,
+    pub part_size: usize,
+    pub max_request_bytes: usize,
     pub persons: HashMap<String, Value>,
     pub page_size: usize,
 }
@@ -31,8 +35,11 @@ impl Store {
             records: HashMap::new(),
             index: HashMap::new(),
             numbers: HashMap::new(),
-            locks: HashMap::new(),
-            contents: HashMap::new(),
+            documents: HashMap::new(),
+            part_owners: HashMap::new(),
+            withdrawn: HashSet::new(),
+            part_size: 1 << 20,
+            max_request_bytes: 100 << 20,
             persons: HashMap::new(),
             page_size: 100,
         };
@@ -86,15 +93,31 @@ impl Store {
             record.as_object_mut().expect("a record is an object").entry(name).or_insert(value);
         }
         record["url"] = url.as_str().into();
-        if kind.api == "zaken" {
+        if kind.api == "zaken" && kind.collection != "zaaknotities" {
             record["uuid"] = uuid.into();
         }
         let parent = kind.parent.map(|field| text(&record, field).to_owned());
-        for key in parent.into_iter().chain([String::new()]) {
+        for key in parent.into_iter().filter(|parent| !parent.is_empty()).chain([String::new()]) {
             self.index.entry((kind.collection, key)).or_default().push(url.clone());
         }
         self.records.insert(url.clone(), record);
         url
+    }
+
+    /// Removes a record that has nothing under it, also from its zaak.
+    pub fn remove(&mut self, url: &str) {
+        let Some(record) = self.records.remove(url) else { return };
+        let collection = url.rsplit('/').nth(1).unwrap_or_default();
+        let lists = self.index.iter_mut().filter(|((name, _), _)| *name == collection);
+        lists.for_each(|(_, urls)| urls.retain(|other| other != url));
+        let zaak = self.records.get_mut(text(&record, "zaak")).and_then(Value::as_object_mut);
+        for field in zaak.into_iter().flat_map(|zaak| zaak.values_mut()) {
+            match field {
+                Value::Array(urls) => urls.retain(|other| other != url),
+                single if single == url => *single = Value::Null,
+                _ => {}
+            }
+        }
     }
 
     /// Removes a zaak with everything under it.

@@ -29,9 +29,16 @@ impl Handler<'_> {
         };
         let is_taken = zaak["identificatie"] != "" && self.store.under("zaken", "").any(is_same);
         refuse_if(is_taken, || Problem::invalid("identificatie", "identificatie-niet-uniek"))?;
-        refuse_if(!zaak["hoofdzaak"].is_null(), || {
-            Problem::invalid("hoofdzaak", "invalid-deelzaaktype")
-        })?;
+        let hoofdzaak = zaak["hoofdzaak"].as_str().map(str::to_owned);
+        if let Some(hoofdzaak) = hoofdzaak.as_ref().map(|url| self.store.get(url)) {
+            refuse_if(!hoofdzaak["hoofdzaak"].is_null(), || {
+                Problem::invalid("hoofdzaak", "deelzaak-als-hoofdzaak")
+            })?;
+            let allowed = self.store.follow(hoofdzaak, "zaaktype")["deelzaaktypen"].as_array();
+            refuse_if(allowed.is_none_or(|allowed| !allowed.contains(&zaak["zaaktype"])), || {
+                Problem::invalid("hoofdzaak", "invalid-deelzaaktype")
+            })?;
+        }
 
         let start = text(&zaak, "startdatum").to_owned();
         let defaults = [
@@ -55,11 +62,18 @@ impl Handler<'_> {
         if !self.request.standard_only {
             zaak["laatstGemuteerd"] = json!(self.request.now);
         }
-        Ok(self.store.insert(kind, zaak))
+        let url = self.store.insert(kind, zaak);
+        hoofdzaak.inspect(|hoofdzaak| self.store.attach(hoofdzaak, "deelzaken", &url));
+        Ok(url)
     }
 
-    pub fn update_zaak(&mut self, url: &str, changes: Value) -> Answer {
+    pub fn update_zaak(&mut self, url: &str, mut changes: Value) -> Answer {
         self.check_open(url)?;
+        if let Some(opschorting) = changes.get_mut("opschorting").filter(|it| it.is_object()) {
+            let was_suspended = self.store.get(url)["opschorting"]["eerdereOpschorting"] == true;
+            opschorting["eerdereOpschorting"] =
+                (was_suspended || opschorting["indicatie"] == true).into();
+        }
         Ok(self.apply(url, changes))
     }
 
@@ -119,7 +133,13 @@ impl Handler<'_> {
         let any_document = |test: fn(&Value) -> bool| {
             links().any(|link| test(self.store.follow(link, "informatieobject")))
         };
+        let mut deelzaken =
+            zaak["deelzaken"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let refusals = [
+            (
+                "deelzaken-not-closed",
+                deelzaken.any(|url| self.store.get(url)["einddatum"].is_null()),
+            ),
             ("informatieobject-locked", any_document(|document| document["locked"] == true)),
             (
                 "indicatiegebruiksrecht-unset",

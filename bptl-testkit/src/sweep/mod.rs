@@ -32,6 +32,8 @@ pub struct Sweep {
     arrange: Arrange,
     correction: Variables,
     tasks_share_records: bool,
+    tasks_add_up: bool,
+    second_task_error: Option<String>,
 }
 
 /// What a [`Sweep`] found.
@@ -68,6 +70,8 @@ impl Sweep {
             arrange,
             correction: Variables::new(),
             tasks_share_records: false,
+            tasks_add_up: false,
+            second_task_error: None,
         }
     }
 
@@ -80,6 +84,17 @@ impl Sweep {
     /// of one, also when they run at once. Without this, they must give more.
     pub fn tasks_share_records(self) -> Self {
         Self { tasks_share_records: true, ..self }
+    }
+
+    /// For work that can be done only once: a second task with the same input must end in this error,
+    /// and write nothing.
+    pub fn second_task_fails_with(self, code: &str) -> Self {
+        Self { second_task_error: Some(code.to_owned()), ..self }
+    }
+
+    /// For a unit whose every task changes the same record further, such as one that makes a version.
+    pub fn tasks_add_up(self) -> Self {
+        Self { tasks_add_up: true, ..self }
     }
 
     /// Runs all scenarios. It fails only if they cannot be set up, or the clean run fails.
@@ -120,7 +135,13 @@ impl Sweep {
                     || scenario.is_corrected() && error.code() == code::CONFLICT
             };
             let found = Snapshot::take(&trial.host, result.clone().unwrap_or_default()).await?;
+            let refusal =
+                self.second_task_error.as_deref().filter(|_| matches!(scenario, Scenario::TwoKeys));
             let problem = match &result {
+                Err(error) if refusal.is_some_and(|code| error.has_code(code)) => {
+                    found.extra_records(&clean)
+                }
+                Ok(_) if refusal.is_some() => Some("the second task was not refused".to_owned()),
                 Err(error) if is_declared(error) => {
                     report.declared_incidents += 1;
                     found.extra_records(&clean)
@@ -146,6 +167,10 @@ impl Sweep {
 
     fn compare(&self, scenario: Scenario, found: &Snapshot, clean: &Snapshot) -> Option<String> {
         match scenario {
+            Scenario::TwoKeys if self.tasks_add_up => found
+                .difference(clean, false)
+                .is_none()
+                .then(|| "the second task changed nothing".to_owned()),
             Scenario::TwoKeys if !self.tasks_share_records => {
                 let problem = "the second task made no record of its own; if that is meant, use `tasks_share_records`";
                 found.extra_records(clean).is_none().then(|| problem.to_owned())

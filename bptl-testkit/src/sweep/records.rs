@@ -5,7 +5,11 @@ use std::{
     sync::LazyLock,
 };
 
-use bptl_core::{Result, Url, Variables, code, http::Method, redact};
+use bptl_core::{
+    Key, Result, Url, Variables, code,
+    http::{Method, StatusCode},
+    redact,
+};
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
@@ -113,10 +117,19 @@ async fn read(host: &TestHost, write: &Exchange, url: &Url) -> Result<Option<Val
     if let Some(reply) = host.wire().stubbed(&request) {
         return Ok((reply.status == 200).then(|| content(&reply.body)));
     }
-    match host.admin().get(url.as_str()).await {
-        Err(error) if matches!(error.code(), code::NOT_FOUND | code::FOREIGN_URL) => Ok(None),
-        record => record.map(Some),
+    let mut record = match host.admin().get(url.as_str()).await {
+        Err(error) if matches!(error.code(), code::NOT_FOUND | code::FOREIGN_URL) => {
+            return Ok(None);
+        }
+        Err(error) if error.status() == Some(StatusCode::METHOD_NOT_ALLOWED) => return Ok(None),
+        record => record?,
+    };
+    if kind_of(url) == "enkelvoudiginformatieobjecten" {
+        // As a short number, which is not masked as something that the server made up.
+        record["inhoud"] =
+            (Key::of(&[&host.admin().download(url.as_str()).await?]).as_u128() as u32).into();
     }
+    Ok(Some(record))
 }
 
 fn kind_of(url: &Url) -> String {

@@ -1,5 +1,8 @@
 //! The fault sweep of each writing unit.
 
+pub mod documents;
+pub mod zaken;
+
 use bptl::{
     Result, Variables,
     testkit::{Sweep, TestHost},
@@ -64,13 +67,8 @@ async fn create_zaak_with_own_number(host: TestHost) -> Result<()> {
             variables! { "organisatieRSIN": host.catalogue().rsin, "zaaktype": host.catalogue().zaaktype, "zaakDetails": details },
         )
     };
-    // A second task with the same number must be refused.
-    let report = sweep(&host, "zaken.create-zaak", arrange).run().await?;
-    assert!(
-        matches!(&report.failures[..], [only] if only.starts_with("two tasks with the same input: it ended in `conflict`")),
-        "{report}"
-    );
-    Ok(())
+    passes(sweep(&host, "zaken.create-zaak", arrange).second_task_fails_with("conflict"), false)
+        .await
 }
 
 async fn set_status(host: TestHost) -> Result<()> {

@@ -1,0 +1,268 @@
+//! Reading, finding and changing a zaak, and look-ups in its catalogue.
+
+use bptl::{Result, Variables, code, testkit::TestHost, variables};
+use serde_json::{Value, json};
+
+use crate::{cases, support::*};
+
+cases!(
+    a_zaak_is_read_as_plain_variables,
+    fields_are_changed_and_cleared,
+    a_search_finds_only_what_fits_every_filter,
+    a_deelzaak_holds_its_hoofdzaak_open in WITH_ADVICE,
+    each_kind_of_party_is_reassigned_and_removed,
+    notes_and_documents_are_listed_changed_and_removed,
+    types_are_looked_up_by_name,
+);
+
+async fn a_zaak_is_read_as_plain_variables(host: TestHost) -> Result<()> {
+    let zaak = variables! { "zaakUrl": create_zaak(&host, variables! { "initiator": citizen(BSN) }).await?["url"] };
+    let values = json!({ "kenteken": "007", "bedrag": 12.5, "evenementdatum": "2027-03-01", "tijdstip": "2027-07-01T14:05:00+02:00" });
+    for (naam, waarde) in values.as_object().unwrap() {
+        host.run(
+            "zaken.set-eigenschap",
+            zaak.clone().with(variables! { "eigenschap": { "naam": naam, "waarde": waarde } }),
+        )
+        .await?;
+    }
+    let status = zaak.clone().with(variables! { "statusOmschrijving": "in behandeling" });
+    refused(
+        &host,
+        "zaken.set-status",
+        status.clone().with(variables! { "statusVolgnummer": 3 }),
+        code::INVALID_INPUT,
+    )
+    .await;
+    host.run("zaken.set-status", status).await?;
+    host.run("zaken.set-resultaat", zaak.clone().with(variables! { "omschrijving": "Verleend" }))
+        .await?;
+
+    let read = host.run("zaken.get-zaak", zaak.clone()).await?;
+    let picked = [
+        "zaakStatus",
+        "zaakStatusVolgnummer",
+        "zaakResultaat",
+        "zaakGesloten",
+        "zaakEigenschappen",
+    ]
+    .map(|name| &read[name]);
+    assert_eq!(json!(picked), json!(["In behandeling", 2, "Verleend", false, values]));
+    assert_eq!(read["zaakRollen"][0]["betrokkeneIdentificatie"]["inpBsn"], BSN);
+    assert_eq!(read["zaakGegevens"]["kenmerken"], json!([]));
+
+    host.run("zaken.remove-resultaat", zaak.clone()).await?;
+    host.run(
+        "zaken.remove-eigenschap",
+        zaak.clone().with(variables! { "eigenschapNaam": "bedrag" }),
+    )
+    .await?;
+    let read =
+        host.run("zaken.get-zaak", zaak.clone().with(variables! { "zonderRollen": true })).await?;
+    assert!(
+        read["zaakResultaat"].is_null()
+            && read["zaakEigenschappen"].as_object().unwrap().len() == 3
+    );
+    assert!(!json!(read).to_string().contains(BSN));
+
+    host.run("zaken.close-zaak", zaak.clone().with(variables! { "omschrijving": "Geweigerd" }))
+        .await?;
+    refused(&host, "zaken.remove-resultaat", zaak, "zaak-closed").await;
+    Ok(())
+}
+
+async fn fields_are_changed_and_cleared(host: TestHost) -> Result<()> {
+    let details = variables! { "zaakDetails": { "omschrijving": "Oud", "toelichting": "Blijft" } };
+    let create = host.task("zaken.create-zaak", zaak_variables(&host).with(details));
+    let zaak = host.execute(create.clone()).await.into_result()?;
+    let change = |fields: Value| zaak.clone().with(variables! { "zaakWijziging": fields });
+    let fields = json!({
+        "omschrijving": null, "einddatumGepland": "", "betalingsindicatie": "geheel", "laatsteBetaaldatum": "2026-12-01T10:00:00+01:00",
+        "kenmerken": [{ "bron": "Formulier", "kenmerk": "A1" }],
+    });
+    for _ in 0..2 {
+        host.run("zaken.update-zaak", change(fields.clone())).await?;
+    }
+    assert_eq!(host.requests().iter().filter(|it| it.is("PATCH /zaken")).count(), 1);
+    let stored = host.admin().get(&text(&zaak["zaakUrl"])).await?;
+    assert_eq!(
+        json!(["omschrijving", "toelichting", "einddatumGepland"].map(|name| &stored[name])),
+        json!(["", "Blijft", null])
+    );
+    assert_eq!(host.execute(create).await.into_result()?, zaak);
+
+    for bad in [
+        json!({}),
+        json!({ "omschrijfing": "Nieuw" }),
+        json!({ "opschorting": { "indicatie": true, "reden": "" } }),
+    ] {
+        refused(&host, "zaken.update-zaak", change(bad), code::INVALID_INPUT).await;
+    }
+    Ok(())
+}
+
+async fn a_search_finds_only_what_fits_every_filter(host: TestHost) -> Result<()> {
+    host.backend().as_sandbox().inspect(|sandbox| sandbox.set_page_size(1));
+    let mut urls = Vec::new();
+    for party in [citizen(BSN), citizen(BSN), employee("m1")] {
+        urls.push(create_zaak(&host, variables! { "initiator": party }).await?["url"].clone());
+    }
+    host.run("zaken.close-zaak", variables! { "zaakUrl": urls[0], "omschrijving": "Verleend" })
+        .await?;
+    // An earlier version of the zaaktype stands for all of them.
+    let of_type = variables! { "zaaktype": host.catalogue().versions["VERGUNNING"][0] };
+    for (filter, most, wanted, more) in [
+        (variables! { "bsn": BSN }, 9, vec![1, 0], false),
+        (variables! { "bsn": BSN, "open": "true" }, 9, vec![1], false),
+        (variables! { "medewerker": "m1", "deadlineVoor": day(&host, 57) }, 1, vec![2], false),
+        (variables! { "gestartVanaf": day(&host, 1) }, 9, vec![], false),
+        (Variables::new(), 2, vec![2, 1], true),
+    ] {
+        let found = host
+            .run(
+                "zaken.search-zaken",
+                variables! { "zaakFilter": of_type.clone().with(filter), "maxZaken": most },
+            )
+            .await?;
+        let places = found["zaken"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| urls.iter().position(|url| *url == it["url"]).unwrap());
+        assert_eq!((places.collect::<Vec<_>>(), found["meerZaken"] == true), (wanted, more));
+    }
+    assert!(host.requests().iter().all(|request| !request.url.as_str().contains(BSN)));
+    for bad in [
+        json!({}),
+        json!({ "bsn": "", "open": true }),
+        json!({ "medewerker": " ", "open": true }),
+        json!({ "BSN": BSN }),
+    ] {
+        refused(&host, "zaken.search-zaken", variables! { "zaakFilter": bad }, code::INVALID_INPUT)
+            .await;
+    }
+    Ok(())
+}
+
+async fn a_deelzaak_holds_its_hoofdzaak_open(host: TestHost) -> Result<()> {
+    let main = host.new_zaak().await?;
+    let under = zaak_variables(&host).with(variables! { "deelzaakVan": main });
+    refused(&host, "zaken.create-zaak", under.clone(), "invalid-deelzaaktype").await;
+    let part =
+        create_zaak(&host, under.with(variables! { "zaaktypeIdentificatie": "ADVIES" })).await?;
+    assert_eq!(part["hoofdzaak"], main);
+
+    let close = async |url: &str| {
+        host.run("zaken.close-zaak", variables! { "zaakUrl": url, "omschrijving": "Klaar" }).await
+    };
+    assert!(close(&main).await.unwrap_err().has_code("deelzaken-not-closed"));
+    close(&text(&part["url"])).await?;
+    close(&main).await.map(drop)
+}
+
+async fn each_kind_of_party_is_reassigned_and_removed(host: TestHost) -> Result<()> {
+    let url = host.new_zaak().await?;
+    let zaak =
+        variables! { "zaakUrl": url, "roltype": "Behandelaar", "omschrijving": "Behandelaar" };
+    let with = |party: Value| zaak.clone().with(variables! { "betrokkene": party });
+    for (kind, described) in [
+        ("natuurlijk_persoon", json!({ "inpBsn": BSN })),
+        ("niet_natuurlijk_persoon", json!({ "innNnpId": "002220647" })),
+        ("vestiging", json!({ "vestigingsNummer": "000012345678" })),
+        ("organisatorische_eenheid", json!({ "identificatie": "vth", "naam": "Vergunningen" })),
+        ("medewerker", json!({ "identificatie": "m1" })),
+    ] {
+        let party = json!({ "betrokkeneType": kind, "betrokkeneIdentificatie": described, "contactpersoonRol": { "naam": "Balie" } });
+        host.run("zaken.reassign-rol", with(party)).await?;
+        assert_eq!(field_of(&host, &url, "rollen", "betrokkeneType").await?, [kind]);
+    }
+    let kept = host.run("zaken.add-rol", with(employee("m2"))).await?;
+    refused(&host, "zaken.remove-rol", with(json!("")), code::INVALID_INPUT).await;
+    refused(
+        &host,
+        "zaken.remove-rol",
+        kept.clone().with(variables! { "zaakUrl": host.new_zaak().await? }),
+        code::INVALID_INPUT,
+    )
+    .await;
+    host.run("zaken.remove-rol", with(employee("m1"))).await?;
+    assert_eq!(field_of(&host, &url, "rollen", "url").await?, [text(&kept["rolUrl"])]);
+    host.run("zaken.remove-rol", zaak).await?;
+    assert!(host.admin().parts(&url, "rollen").await?.is_empty());
+    Ok(())
+}
+
+async fn notes_and_documents_are_listed_changed_and_removed(host: TestHost) -> Result<()> {
+    let zaak = variables! { "zaakUrl": host.new_zaak().await? };
+    let note = |tekst: &str| {
+        zaak.clone().with(variables! { "notitie": { "onderwerp": "Gebeld", "tekst": tekst } })
+    };
+    let first = host.run("zaken.add-notitie", note("Geen gehoor")).await?;
+    assert_eq!(host.run("zaken.add-notitie", note("Geen gehoor")).await?, first);
+    assert_ne!(host.run("zaken.add-notitie", note("Teruggebeld")).await?, first);
+    host.run(
+        "zaken.update-notitie",
+        first.clone().with(variables! { "notitieWijziging": { "notitieType": "extern" } }),
+    )
+    .await?;
+    assert_eq!(host.admin().get(&text(&first["notitieUrl"])).await?["notitieType"], "extern");
+
+    let document = zaak.clone().with(variables! { "informatieobject": host.new_document(None).await?, "koppelingTitel": "Bijlage" });
+    host.run("zaken.relate-document", document.clone()).await?;
+    let listed = host.run("zaken.list-documenten", zaak.clone()).await?;
+    assert_eq!(listed["zaakDocumenten"], json!([document["informatieobject"]]));
+    assert_eq!(listed["zaakinformatieobjecten"][0]["titel"], "Bijlage");
+    refused(
+        &host,
+        "documenten.remove-object",
+        document.clone().with(variables! { "objectUrl": zaak["zaakUrl"] }),
+        "remote-relation-exists",
+    )
+    .await;
+    host.run("zaken.remove-document", document).await?;
+    assert_eq!(host.run("zaken.list-documenten", zaak).await?["zaakDocumenten"], json!([]));
+    Ok(())
+}
+
+async fn types_are_looked_up_by_name(host: TestHost) -> Result<()> {
+    let then = host
+        .run(
+            "catalogi.find-zaaktype",
+            zaak_variables(&host).with(variables! { "datumGeldigheid": "2025-06-30" }),
+        )
+        .await?;
+    assert_eq!(then["zaaktypeUrl"], host.catalogue().versions["VERGUNNING"][0]);
+    let now = host.run("catalogi.find-zaaktype", zaak_variables(&host)).await?;
+    assert_eq!(
+        (&now["zaaktypeUrl"], &now["zaaktypeGegevens"]["doorlooptijd"]),
+        (&json!(host.catalogue().zaaktype), &json!("P56D"))
+    );
+    for (soort, count, first) in [
+        ("statustype", 4, "Ontvangen"),
+        ("resultaattype", 2, "Geweigerd"),
+        ("roltype", 4, "Behandelaar"),
+        ("eigenschap", 4, "bedrag"),
+        ("informatieobjecttype", 2, "Aanvraag"),
+        ("besluittype", 1, "Vergunning verleend"),
+    ] {
+        let among = now.clone().with(variables! { "typeSoort": soort });
+        let all = host.run("catalogi.list-typen", among.clone()).await?;
+        let found = host
+            .run(
+                "catalogi.find-type",
+                among.clone().with(variables! { "typeNaam": first.to_uppercase() }),
+            )
+            .await?;
+        assert_eq!(
+            (all["typen"].as_array().unwrap().len(), &all["typen"][0]),
+            (count, &found["typeGegevens"])
+        );
+        refused(
+            &host,
+            "catalogi.find-type",
+            among.with(variables! { "typeNaam": "Anders" }),
+            "not-in-catalogue",
+        )
+        .await;
+    }
+    Ok(())
+}
