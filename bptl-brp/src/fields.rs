@@ -79,6 +79,6 @@ impl JsonSchema for Fields {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let list = json_schema!({ "type": "array", "items": { "type": "string" }, "minItems": 1 });
-        json_schema!({ "anyOf": [list, { "type": "string", "minLength": 1 }] })
+        json_schema!({ "anyOf": [{ "type": "string", "minLength": 1 }, list] })
     }
 }

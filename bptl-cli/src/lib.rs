@@ -19,7 +19,10 @@ mod signals;
 
 use std::{cell::RefCell, process::ExitCode};
 
-use bptl::{AnyUnit, ExecutorBuilder, logboek::Logboek};
+use bptl::{
+    AnyUnit, ExecutorBuilder,
+    logboek::{Closed, Logboek},
+};
 use clap::Parser;
 
 use crate::{commands::Command, failure::Failure};
@@ -92,9 +95,16 @@ impl Program {
     }
 
     async fn perform(&self, command: Command) -> Result<(), Failure> {
+        let is_service = command.is_service();
         let mut result = command.run(self).await;
         for logboek in self.logboeken.take() {
-            result = result.and(logboek.close().await.map_err(Failure::permanent));
+            let waiting = "records wait in the spool for the next run";
+            match logboek.close().await {
+                Ok(Closed::Delivered) => {}
+                Ok(Closed::Waiting(why)) if is_service => tracing::warn!("{waiting}: {why}"),
+                Ok(Closed::Waiting(why)) => eprintln!("warning: {waiting}: {why}"),
+                Err(error) => result = result.and(Err(Failure::permanent(error))),
+            }
         }
         result
     }

@@ -11,8 +11,8 @@
 //! let logboek = Logboek::open(&settings, &[])?;
 //! let executor = Executor::builder(config).observer(logboek.clone()).build()?;
 //! // Run tasks, and at the end:
-//! logboek.close().await
-//! # }
+//! logboek.close().await?;
+//! # Ok(()) }
 //! ```
 
 mod config;
@@ -60,6 +60,15 @@ pub struct Logboek {
     _stops_when_dropped: Arc<DropGuard>,
 }
 
+/// Where the records are after [`Logboek::close`]. None is lost.
+#[derive(Debug)]
+pub enum Closed {
+    /// The collector has taken all that it will.
+    Delivered,
+    /// Some wait in the spool, for this reason.
+    Waiting(Error),
+}
+
 struct Parts {
     queue: Arc<Queue>,
     courier: Courier,
@@ -101,16 +110,12 @@ impl Logboek {
     }
 
     /// Writes all records to the spool, and sends them for up to five seconds. The rest waits there
-    /// for the next run. It fails only if records could not be written.
-    pub async fn close(self) -> Result<()> {
+    /// for the next run.
+    pub async fn close(self) -> Result<Closed> {
         self.parts.save().await?;
         let late = |_| Err(unavailable(format_args!("not done in {LAST_DELIVERY:?}")));
-        if let Err(error) =
-            timeout(LAST_DELIVERY, self.parts.courier.deliver()).await.unwrap_or_else(late)
-        {
-            tracing::warn!("records wait in the spool for the next run: {error}");
-        }
-        Ok(())
+        let delivery = timeout(LAST_DELIVERY, self.parts.courier.deliver()).await;
+        Ok(delivery.unwrap_or_else(late).map_or_else(Closed::Waiting, |()| Closed::Delivered))
     }
 }
 

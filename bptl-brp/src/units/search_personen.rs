@@ -33,7 +33,7 @@ pub struct Input {
 pub struct Output {
     /// Everybody who was found.
     pub personen: Vec<Gegevens>,
-    /// How many that are. Finding nobody is no error.
+    /// Their number. Finding nobody is no error.
     pub aantal_personen: usize,
 }
 

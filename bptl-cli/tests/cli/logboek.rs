@@ -12,6 +12,7 @@ fn a_run_keeps_the_records_that_no_collector_took() {
     sandbox.edit_config(|text| format!("{text}\n{table}"));
     let ran =
         sandbox.run("brp.is-above-age", r#"{"burgerservicenummer": "999993653", "age": 18}"#, &[]);
+    assert!(ran.stderr.starts_with("warning: records wait in the spool"), "{}", ran.stderr);
     assert!(ran.succeeded().contains("true"));
 
     let mut files = std::fs::read_dir(sandbox.config.with_file_name("spool")).unwrap();
