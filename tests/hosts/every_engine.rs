@@ -18,6 +18,7 @@ cases!(CASES:
     the_model_has_settings,
     a_panic_or_a_hang_harms_no_other_task,
     a_task_is_given_back_when_the_worker_stops,
+    an_operator_retries_only_what_has_an_incident,
 );
 cases!(ON_REAL: a_process_is_started_once_with_its_variables, a_message_is_sent_once, instants_get_the_engines_date_type);
 
@@ -68,6 +69,24 @@ async fn retries_count_down_across_workers_and_keep_the_key(engine: Engine) -> R
     eventually("the operator's retry", 60, async || Ok(keys().get(3).cloned())).await?;
     engine.incident(&id).await?;
     assert_eq!(keys(), vec![keys()[0].clone(); if engine.is_flowable() { 6 } else { 4 }]);
+    Ok(())
+}
+
+async fn an_operator_retries_only_what_has_an_incident(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["act"]).await?;
+    let id = engine.start("act", variables! { "n": "panic" }).await?;
+    engine.incident(&id).await?;
+    let (task, process) = worker.runs().tasks[0].clone();
+    assert!(matches!(worker.engines.ping().await[..], [(_, Ok(()))]));
+    assert!(!worker.engines.retry("main", "1", &process).await?);
+    assert!(worker.engines.retry("main", &task, &process).await?);
+    let again = eventually("the retry", 60, async || Ok(worker.runs().tasks.get(1).cloned())).await?;
+    assert_eq!(again, (task, process));
+
+    // This one is running, so an operator has nothing to retry.
+    engine.start("act", variables! { "n": "hang" }).await?;
+    let (task, process) = eventually("a run", 60, async || Ok(worker.runs().tasks.get(2).cloned())).await?;
+    assert!(!worker.engines.retry("main", &task, &process).await?);
     Ok(())
 }
 

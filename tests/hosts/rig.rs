@@ -18,6 +18,7 @@ use crate::{
 
 pub struct Rig {
     pub host: TestHost,
+    pub engines: Engines,
     pub health: Health,
     runs: Arc<Mutex<Runs>>,
     shutdown: CancellationToken,
@@ -66,6 +67,7 @@ impl Engine {
         let (health, shutdown) = (worker.health(), CancellationToken::new());
         Ok(Rig {
             host,
+            engines,
             health,
             runs,
             worker: tokio::spawn(worker.run(shutdown.clone().cancelled_owned())),

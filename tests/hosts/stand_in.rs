@@ -163,6 +163,7 @@ impl State {
             "extendLock" | "timeout" => {
                 job.locked_until = from_now(&[&body["newDuration"], &body["changeset"]["timeout"]])
             }
+            "retries" => job.retries = body["retries"].as_u64(),
             "unlock" => job.locked_until = None,
             "failure" => {
                 (job.retries, job.locked_until) = (
@@ -174,6 +175,12 @@ impl State {
             _ => job.ended = Some((action.to_owned(), body)),
         }
         (204, Value::Null)
+    }
+
+    /// The jobs with an incident, as both versions list them.
+    fn stuck(&self, is_wanted: impl Fn(&str) -> bool) -> Value {
+        let stuck = self.jobs.iter().filter(|job| job.retries == Some(0) && is_wanted(&job.id));
+        stuck.map(|job| json!({ "id": job.id, "incidentKey": job.id })).collect()
     }
 
     fn admits(&self, request: &http::request::Parts) -> bool {
@@ -232,6 +239,17 @@ impl Transport for StandIn {
             }
             (_, ["process-instances" | "publication" | "callback", ..]) => {
                 (200, json!({ "processInstanceKey": FIRST_KEY }))
+            }
+            (_, ["count" | "topology", ..] | ["resolution", _, "incidents", ..]) => (200, json!({})),
+            (_, ["external-task", ..]) => {
+                let query = head.uri.query().unwrap_or_default();
+                (200, self.state().stuck(|id| query.contains(&format!("externalTaskId={id}&"))))
+            }
+            (_, ["search", "incidents", ..]) => {
+                (200, json!({ "items": self.state().stuck(|id| body["filter"]["jobKey"] == id) }))
+            }
+            (_, [id, "jobs", ..]) if body["changeset"]["retries"].is_u64() => {
+                self.state().report(id, "retries", body["changeset"].clone())
             }
             (_, [id, "jobs", ..]) => self.state().report(id, "timeout", body),
             (_, [action, id, ..]) => self.state().report(id, action, body),

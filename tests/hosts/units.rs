@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 pub struct Runs {
     /// The key of each run.
     pub keys: Vec<String>,
+    /// The task and process instance of each run.
+    pub tasks: Vec<(String, String)>,
     pub running: usize,
     pub most_at_once: usize,
 }
@@ -26,6 +28,7 @@ struct Script {
 async fn act(cx: Context, Script { n }: Script) -> Result<Variables> {
     let runs = cx.state::<Arc<Mutex<Runs>>>()?;
     runs.lock().unwrap().keys.push(cx.key().to_string());
+    runs.lock().unwrap().tasks.push((cx.task_id().to_owned(), cx.process_instance().to_owned()));
     match n.split_once(' ').unwrap_or((&n, "")) {
         ("fail", _) => Err(Error::transient("busy", "the register is busy")),
         ("refuse", _) => {

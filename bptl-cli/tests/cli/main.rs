@@ -1,8 +1,13 @@
 //! The `bptl` program, as a user runs it.
 
 mod logboek;
+#[path = "../../../tests/postgres/databases.rs"]
+mod databases;
+mod pages;
 mod run;
 mod serve;
+mod served;
+mod several;
 mod support;
 
 use support::*;

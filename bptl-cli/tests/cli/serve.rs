@@ -1,24 +1,14 @@
 use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpStream,
+    io::{BufRead, BufReader},
     process::Command,
 };
 
 use serde_json::Value;
 
-use crate::support::*;
+use crate::{served::send, support::*};
 
 fn request(address: &str, head: &str, body: &str) -> String {
-    let mut stream = TcpStream::connect(address).unwrap();
-    write!(
-        stream,
-        "{head} HTTP/1.0\r\nAuthorization: Token t0ken\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    )
-    .unwrap();
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).unwrap();
-    answer
+    send(address, head, &["Authorization: Token t0ken"], body)
 }
 
 /// Starts a command with an engine that is down, and gives its address and the rest of its log.

@@ -1,28 +1,43 @@
 //! One suite for both databases. Two handles on one database stand for two processes.
 //!
-//! The PostgreSQL half needs `BPTL_TEST_POSTGRES`, and is ignored without it.
+//! The PostgreSQL half needs `BPTL_TEST_POSTGRES`, and a full disk `BPTL_TEST_TMPFS`. Without them,
+//! those tests are ignored.
 
+#[cfg(unix)]
+mod connecting;
 #[path = "../../../tests/postgres/databases.rs"]
 mod databases;
+mod durability;
 mod formats;
 mod journal;
 mod locks;
+mod servers;
 mod sessions;
 mod task_log;
 
 use bptl_core::{Key, Result};
 use bptl_store::{Store, StoreConfig};
-use databases::TestDatabase;
+use databases::{TestDatabase, VARIABLE as POSTGRES};
 use libtest_mimic::{Arguments, Trial};
+use servers::MAY_MOUNT;
 
 /// Each test gets an empty database.
 macro_rules! on_both {
     ($($test:path),* $(,)?) => { [$(on_both(stringify!($test), |database| $test(database))),*] };
 }
 
+/// A test that makes its own database, and the variables without which it is ignored.
+macro_rules! alone {
+    ($test:path $(, $variable:expr)*) => { needs(&[$($variable),*], trial(stringify!($test), $test)) };
+}
+
 fn main() {
+    if let Ok(orders) = std::env::var(durability::WRITER) {
+        return runtime().block_on(durability::write_until_killed(&orders)).unwrap();
+    }
     let mut trials = Vec::from_iter(
         on_both![
+            durability::a_killed_process_loses_no_entry,
             formats::a_later_format_is_refused,
             formats::processes_may_start_at_once,
             journal::entries_survive_a_restart,
@@ -42,7 +57,15 @@ fn main() {
         .into_iter()
         .flatten(),
     );
-    trials.push(trial("bad_settings_are_named", formats::bad_settings_are_named));
+    trials.extend([
+        alone!(formats::bad_settings_are_named),
+        #[cfg(unix)]
+        alone!(connecting::tls_checks_the_server_and_a_password_stays_secret, POSTGRES),
+        alone!(durability::a_crashed_database_loses_no_entry_and_no_lock, POSTGRES),
+        alone!(durability::a_full_disk_loses_no_entry_on_postgres, POSTGRES, MAY_MOUNT),
+        alone!(durability::a_full_disk_loses_no_entry_on_sqlite, MAY_MOUNT),
+        alone!(durability::a_log_on_a_full_or_absent_disk_fails_no_task, MAY_MOUNT),
+    ]);
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
@@ -52,22 +75,23 @@ fn on_both<Done: Future<Output = Result<()>>>(
 ) -> [Trial; 2] {
     [
         trial(&format!("sqlite::{name}"), move || test(TestDatabase::sqlite())),
-        needs_postgres(trial(&format!("postgres::{name}"), move || test(TestDatabase::postgres()))),
+        needs(&[POSTGRES], trial(&format!("postgres::{name}"), move || test(TestDatabase::postgres()))),
     ]
 }
 
-fn needs_postgres(trial: Trial) -> Trial {
-    trial.with_ignored_flag(std::env::var(databases::VARIABLE).is_err())
+fn needs(variables: &[&str], trial: Trial) -> Trial {
+    trial.with_ignored_flag(variables.iter().any(|variable| std::env::var(variable).is_err()))
+}
+
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
 }
 
 fn trial<Done: Future<Output = Result<()>>>(
     name: &str,
     test: impl FnOnce() -> Done + Send + 'static,
 ) -> Trial {
-    Trial::test(name, move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(runtime.block_on(test())?)
-    })
+    Trial::test(name, move || Ok(runtime().block_on(test())?))
 }
 
 fn key(name: &str) -> Key {
