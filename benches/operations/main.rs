@@ -23,13 +23,22 @@ impl Running {
     fn start(program: &str, arguments: &[&str], config: &Path, greeting: &str) -> (Self, String) {
         let (output, input) = std::io::pipe().unwrap();
         let mut command = Command::new(program);
-        command.args(arguments).arg(config).stdin(Stdio::null()).stdout(input.try_clone().unwrap()).stderr(input);
+        command
+            .args(arguments)
+            .arg(config)
+            .stdin(Stdio::null())
+            .stdout(input.try_clone().unwrap())
+            .stderr(input);
         let running = Self(command.spawn().expect("bptl starts"));
         drop(command);
         let mut lines = BufReader::new(output).lines().map_while(Result::ok);
-        let line = lines.find(|line| line.contains(greeting) || line.starts_with("error")).unwrap_or_default();
+        let line = lines
+            .find(|line| line.contains(greeting) || line.starts_with("error"))
+            .unwrap_or_default();
         assert!(line.contains(greeting), "{line}");
-        std::thread::spawn(|| lines.filter(|line| !line.contains(r#""INFO""#)).for_each(|line| eprintln!("{line}")));
+        std::thread::spawn(|| {
+            lines.filter(|line| !line.contains(r#""INFO""#)).for_each(|line| eprintln!("{line}"))
+        });
         (running, line)
     }
 }
@@ -48,10 +57,15 @@ fn median(values: &mut [f64]) -> f64 {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let size = |given: &[&str], usual| given.first().map_or(usual, |size| size.parse().expect("a number"));
+    let size =
+        |given: &[&str], usual| given.first().map_or(usual, |size| size.parse().expect("a number"));
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["pages", program, store, ref tasks @ ..] => pages::run(program, store, size(tasks, 1_000_000)).await,
-        ["log", program, engine, postgres, ref instances @ ..] => log_cost::run(program, engine, postgres, size(instances, 200)).await,
+        ["pages", program, store, ref tasks @ ..] => {
+            pages::run(program, store, size(tasks, 1_000_000)).await
+        }
+        ["log", program, engine, postgres, ref instances @ ..] => {
+            log_cost::run(program, engine, postgres, size(instances, 200)).await
+        }
         _ => Err(bptl::Error::configuration("see the top of benches/operations/main.rs")),
     }
 }

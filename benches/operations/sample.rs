@@ -45,7 +45,8 @@ pub fn moments(count: usize, random: &mut Rng) -> Vec<Timestamp> {
 
 pub fn record(number: i64, at: Timestamp, random: &mut Rng) -> LogRecord {
     let mut share = random.u32(..100);
-    let is_chosen = |(.., own, _): &(_, _, u32, _)| share.checked_sub(*own).map(|rest| share = rest).is_none();
+    let is_chosen =
+        |(.., own, _): &(_, _, u32, _)| share.checked_sub(*own).map(|rest| share = rest).is_none();
     let (topic, unit, _, usual) = TOPICS.into_iter().find(is_chosen).expect("the shares add up");
     let source = match topic {
         "zaak-eigenschap" => "engines.flowable",
@@ -61,7 +62,8 @@ pub fn record(number: i64, at: Timestamp, random: &mut Rng) -> LogRecord {
         50..1500 if topic == "check-age" => (Ending::BpmnError, Some("person-not-found")),
         _ => (Ending::Completed, None),
     };
-    let (zaak, millis, code) = (number / TASKS_OF_A_ZAAK, random.i64(usual / 2..usual * 2), code.map(str::to_owned));
+    let (zaak, millis, code) =
+        (number / TASKS_OF_A_ZAAK, random.i64(usual / 2..usual * 2), code.map(str::to_owned));
     let url = format!("https://zaken.example/zaken/api/v1/zaken/{}", uuid("zaak", zaak));
     let call = |method: &str, status| LoggedCall {
         at,
@@ -90,7 +92,11 @@ pub fn record(number: i64, at: Timestamp, random: &mut Rng) -> LogRecord {
         unit: unit.into(),
         source: source.into(),
         task_id: uuid("task", number),
-        process: Some(if number % 500 == 1 { LOOPING_PROCESS.into() } else { uuid("process", zaak) }),
+        process: Some(if number % 500 == 1 {
+            LOOPING_PROCESS.into()
+        } else {
+            uuid("process", zaak)
+        }),
         zaak: Some(uuid("zaak", zaak)),
         other_zaak: None,
         zaak_number: (number % TASKS_OF_A_ZAAK == 0).then(|| zaak_number(zaak)),

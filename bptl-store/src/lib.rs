@@ -17,7 +17,7 @@ mod task_log;
 
 use std::{fmt, sync::Arc};
 
-use bptl_core::{ExecutorBuilder, Result};
+use bptl_core::{ExecutorBuilder, Result, code::STORE};
 pub use config::{StoreConfig, TaskLogConfig};
 pub use task_log::{
     Ending, LogRecord, LoggedAttempt, LoggedCall, LoggedTask, ServiceHour, Span, TaskCount,
@@ -25,9 +25,6 @@ pub use task_log::{
 };
 
 use crate::database::{Database, Thread};
-
-/// The error code for a store that cannot be read or written.
-pub const STORE: &str = "store";
 
 /// A [`Journal`](bptl_core::Journal) and [`Locks`](bptl_core::Locks). Cheap to clone.
 ///

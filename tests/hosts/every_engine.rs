@@ -80,12 +80,14 @@ async fn an_operator_retries_only_what_has_an_incident(engine: Engine) -> Result
     assert!(matches!(worker.engines.ping().await[..], [(_, Ok(()))]));
     assert!(!worker.engines.retry("main", "1", &process).await?);
     assert!(worker.engines.retry("main", &task, &process).await?);
-    let again = eventually("the retry", 60, async || Ok(worker.runs().tasks.get(1).cloned())).await?;
+    let again =
+        eventually("the retry", 60, async || Ok(worker.runs().tasks.get(1).cloned())).await?;
     assert_eq!(again, (task, process));
 
     // This one is running, so an operator has nothing to retry.
     engine.start("act", variables! { "n": "hang" }).await?;
-    let (task, process) = eventually("a run", 60, async || Ok(worker.runs().tasks.get(2).cloned())).await?;
+    let (task, process) =
+        eventually("a run", 60, async || Ok(worker.runs().tasks.get(2).cloned())).await?;
     assert!(!worker.engines.retry("main", &task, &process).await?);
     Ok(())
 }

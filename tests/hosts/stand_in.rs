@@ -240,7 +240,9 @@ impl Transport for StandIn {
             (_, ["process-instances" | "publication" | "callback", ..]) => {
                 (200, json!({ "processInstanceKey": FIRST_KEY }))
             }
-            (_, ["count" | "topology", ..] | ["resolution", _, "incidents", ..]) => (200, json!({})),
+            (_, ["count" | "topology", ..] | ["resolution", _, "incidents", ..]) => {
+                (200, json!({}))
+            }
             (_, ["external-task", ..]) => {
                 let query = head.uri.query().unwrap_or_default();
                 (200, self.state().stuck(|id| query.contains(&format!("externalTaskId={id}&"))))

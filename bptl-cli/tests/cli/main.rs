@@ -1,8 +1,8 @@
 //! The `bptl` program, as a user runs it.
 
-mod logboek;
 #[path = "../../../tests/postgres/databases.rs"]
 mod databases;
+mod logboek;
 mod pages;
 mod run;
 mod serve;

@@ -31,12 +31,21 @@ fn a_session_ends_with_signing_out_and_with_its_password() {
     std::fs::write(&file, PASSWORD).unwrap();
     let (one, other) = (sandbox.serve(), sandbox.serve());
     let (operator, viewer) = (one.sign_in("beheer"), one.sign_in("kijker"));
-    assert_eq!([&operator, &viewer].map(|it| status(&other.get("/ui/", it)).to_owned()), ["200", "200"]);
-    assert_eq!([&operator, &viewer].map(|it| status(&other.post(RETRY, it, "")).to_owned()), ["404", "403"]);
+    assert_eq!(
+        [&operator, &viewer].map(|it| status(&other.get("/ui/", it)).to_owned()),
+        ["200", "200"]
+    );
+    assert_eq!(
+        [&operator, &viewer].map(|it| status(&other.post(RETRY, it, "")).to_owned()),
+        ["404", "403"]
+    );
 
     one.post("/ui/sign-out", &operator, "");
     std::fs::write(&file, "another long password").unwrap();
-    assert_eq!([&operator, &viewer].map(|it| status(&other.get("/ui/", it)).to_owned()), ["303", "303"]);
+    assert_eq!(
+        [&operator, &viewer].map(|it| status(&other.get("/ui/", it)).to_owned()),
+        ["303", "303"]
+    );
 }
 
 #[test]
@@ -47,8 +56,17 @@ fn forms_come_from_our_own_site_and_lead_to_it() {
     for origin in ["https://other.example", "http://bptl.example", "null", ""] {
         assert_eq!(status(&served.post_from(origin, "/ui/sign-in", "", &form)), "403", "{origin}");
     }
-    for (next, wanted) in [("/ui/tasks%3Ftopic=a", "/ui/tasks?topic=a"), ("//other.example/ui/", "/ui/"), ("/ui/%0Aa", "/ui/")] {
-        let answer = served.post_from("https://bptl.example", &format!("/ui/sign-in?next={next}"), "", &form);
+    for (next, wanted) in [
+        ("/ui/tasks%3Ftopic=a", "/ui/tasks?topic=a"),
+        ("//other.example/ui/", "/ui/"),
+        ("/ui/%0Aa", "/ui/"),
+    ] {
+        let answer = served.post_from(
+            "https://bptl.example",
+            &format!("/ui/sign-in?next={next}"),
+            "",
+            &form,
+        );
         assert_eq!(header(&answer, "location"), wanted);
         assert!(header(&answer, "set-cookie").ends_with("HttpOnly; SameSite=Lax; Secure"));
     }
@@ -60,7 +78,10 @@ fn guessing_a_password_is_slowed_down_whether_or_not_the_name_exists() {
     sandbox.configure_hosts(SQLITE, "");
     let served = sandbox.serve();
     for name in ["beheer", "nobody"] {
-        let guess = |password| status(&served.post("/ui/sign-in", "", &format!("name={name}&password={password}"))).to_owned();
+        let guess = |password| {
+            status(&served.post("/ui/sign-in", "", &format!("name={name}&password={password}")))
+                .to_owned()
+        };
         assert_eq!(["wrong"; 10].map(guess), ["403"; 10]);
         assert_eq!(guess(PASSWORD), "429");
     }
@@ -73,16 +94,40 @@ fn bad_settings_are_named_at_the_start() {
     let oidc = "client_id = 'a', client_secret = 'b'";
     for (settings, part) in [
         ("[pages]".to_owned(), "pages: it needs a [store]"),
-        (format!("{store}\npages.accounts.a.password = 'short'"), "pages.accounts.a: `password` needs at least 12"),
+        (
+            format!("{store}\npages.accounts.a.password = 'short'"),
+            "pages.accounts.a: `password` needs at least 12",
+        ),
         (format!("{store}\npages.url = 'http://bptl.example'"), "use https"),
-        (format!("{store}\npages.oidc = {{ issuer = 'https://a.example', {oidc} }}"), "`url` in [pages]"),
-        (format!("{store}\n[pages]\nurl = 'https://b.example'\noidc = {{ issuer = 'https://a.example', {oidc} }}"), "nobody would get in"),
-        ("schedules.a = { topic = 'core.noop', cron = '* * * * *' }".to_owned(), "schedules.a: it needs a [store]"),
-        (format!("{store}\nschedules.a = {{ topic = 'core.nop', cron = '* * * * *' }}"), "did you mean `core.noop`"),
-        (format!("{store}\nschedules.a = {{ topic = 'core.noop', cron = '* * *' }}"), "schedules.a: `cron`"),
+        (
+            format!("{store}\npages.oidc = {{ issuer = 'https://a.example', {oidc} }}"),
+            "`url` in [pages]",
+        ),
+        (
+            format!(
+                "{store}\n[pages]\nurl = 'https://b.example'\noidc = {{ issuer = 'https://a.example', {oidc} }}"
+            ),
+            "nobody would get in",
+        ),
+        (
+            "schedules.a = { topic = 'core.noop', cron = '* * * * *' }".to_owned(),
+            "schedules.a: it needs a [store]",
+        ),
+        (
+            format!("{store}\nschedules.a = {{ topic = 'core.nop', cron = '* * * * *' }}"),
+            "did you mean `core.noop`",
+        ),
+        (
+            format!("{store}\nschedules.a = {{ topic = 'core.noop', cron = '* * *' }}"),
+            "schedules.a: `cron`",
+        ),
     ] {
         sandbox.edit_config(|_| settings);
-        bptl(&["serve", "--config", sandbox.config.to_str().unwrap(), "--listen", "127.0.0.1:0"], "").failed(2, part);
+        bptl(
+            &["serve", "--config", sandbox.config.to_str().unwrap(), "--listen", "127.0.0.1:0"],
+            "",
+        )
+        .failed(2, part);
     }
 }
 
@@ -90,9 +135,15 @@ fn bad_settings_are_named_at_the_start() {
 fn the_log_names_the_credentials_that_were_sent_and_keeps_no_secret_or_bsn() {
     let sandbox = Sandbox::start(&[]);
     let (limited, bsn) = (bptl::testkit::Client::Limited.secret(), "999993653");
-    let application = format!("auth.zaken = {{ type = 'zgw', client_id = 'bptl-limited', secret = '{limited}' }}");
-    let topics = "[topics.new]\nunit = 'zaken.create-zaak'\n[topics.age]\nunit = 'brp.is-above-age'";
-    sandbox.configure_hosts(SQLITE, &format!("{topics}\n[applications.portaal]\nshared = ['catalogi', 'brp']\n{application}"));
+    let application = format!(
+        "auth.zaken = {{ type = 'zgw', client_id = 'bptl-limited', secret = '{limited}' }}"
+    );
+    let topics =
+        "[topics.new]\nunit = 'zaken.create-zaak'\n[topics.age]\nunit = 'brp.is-above-age'";
+    sandbox.configure_hosts(
+        SQLITE,
+        &format!("{topics}\n[applications.portaal]\nshared = ['catalogi', 'brp']\n{application}"),
+    );
     let served = sandbox.serve();
     let mut variables: serde_json::Value = serde_json::from_str(NEW_ZAAK).unwrap();
     let more = json!({
@@ -103,11 +154,21 @@ fn the_log_names_the_credentials_that_were_sent_and_keeps_no_secret_or_bsn() {
     variables.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     assert_eq!(served.work("age", bsn, variables.clone()).0, "201");
     let (_, answer) = served.work("new", "1", variables);
-    let (number, cookie) = (answer["resultVars"]["zaakIdentificatie"].as_str().expect("a zaak"), served.sign_in("beheer"));
+    let (number, cookie) = (
+        answer["resultVars"]["zaakIdentificatie"].as_str().expect("a zaak"),
+        served.sign_in("beheer"),
+    );
 
     let task = eventually("the log", || served.tasks(&cookie, &format!("search={number}")).pop());
     let page = served.get(&task, &cookie);
-    for part in ["portaal <small>bptl-limited", "the service <small>", "vergunningen", "Created", "callers.aps", ">201<"] {
+    for part in [
+        "portaal <small>bptl-limited",
+        "the service <small>",
+        "vergunningen",
+        "Created",
+        "callers.aps",
+        ">201<",
+    ] {
         assert!(page.contains(part), "{part} is not in {page}");
     }
     let read = |name| std::fs::read(sandbox.config.with_file_name(name)).unwrap();

@@ -16,7 +16,12 @@ pub const PASSWORD: &str = "correct-horse-battery";
 pub fn send(address: &str, head: &str, headers: &[&str], body: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
     let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
-    write!(stream, "{head} HTTP/1.0\r\nHost: {address}\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(
+        stream,
+        "{head} HTTP/1.0\r\nHost: {address}\r\n{headers}Content-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
     let mut answer = String::new();
     stream.read_to_string(&mut answer).unwrap();
     answer
@@ -34,21 +39,27 @@ pub fn status(answer: &str) -> &str {
 #[track_caller]
 pub fn eventually<T>(what: &str, check: impl Fn() -> Option<T>) -> T {
     let wait = || std::thread::sleep(Duration::from_millis(100));
-    (0..600).find_map(|_| check().or_else(|| (wait(), None).1)).unwrap_or_else(|| panic!("waited a minute for {what}"))
+    (0..600)
+        .find_map(|_| check().or_else(|| (wait(), None).1))
+        .unwrap_or_else(|| panic!("waited a minute for {what}"))
 }
 
 impl Sandbox {
     /// Adds a store, a caller and an operator, and `more`.
     pub fn configure_hosts(&self, store: &str, more: &str) {
-        let account = format!("[pages.accounts.beheer]\npassword = '{PASSWORD}'\nrole = 'operator'");
+        let account =
+            format!("[pages.accounts.beheer]\npassword = '{PASSWORD}'\nrole = 'operator'");
         self.edit_config(|text| format!("{text}[store]\nurl = '{store}'\n[callers.aps]\ntoken = 't0ken'\n{account}\n{more}\n"));
     }
 
     pub fn serve(&self) -> Served {
-        let arguments = ["serve", "--config", self.config.to_str().unwrap(), "--listen", "127.0.0.1:0"];
+        let arguments =
+            ["serve", "--config", self.config.to_str().unwrap(), "--listen", "127.0.0.1:0"];
         let mut process = Running(command(&arguments).spawn().unwrap());
         let mut log = BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap);
-        let address = log.find_map(|line| Some(serde_json::from_str::<Value>(&line).expect(&line)["address"].as_str()?.to_owned()));
+        let address = log.find_map(|line| {
+            Some(serde_json::from_str::<Value>(&line).expect(&line)["address"].as_str()?.to_owned())
+        });
         // A pipe that nobody reads would stop the program.
         std::thread::spawn(|| log.count());
         Served { address: address.expect("it listens"), _process: process }
@@ -64,8 +75,12 @@ impl Served {
     /// Gives the status and the body.
     pub fn work(&self, topic: &str, key: &str, variables: Value) -> (String, Value) {
         let body = json!({ "topic": topic, "idempotencyKey": key, "vars": variables }).to_string();
-        let answer = send(&self.address, "POST /api/v1/work-unit", &["Authorization: Token t0ken"], &body);
-        (status(&answer).to_owned(), serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap())
+        let answer =
+            send(&self.address, "POST /api/v1/work-unit", &["Authorization: Token t0ken"], &body);
+        (
+            status(&answer).to_owned(),
+            serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap(),
+        )
     }
 
     pub fn get(&self, path: &str, cookie: &str) -> String {
@@ -74,7 +89,11 @@ impl Served {
 
     /// As a browser sends a form from a page of `origin`.
     pub fn post_from(&self, origin: &str, path: &str, cookie: &str, form: &str) -> String {
-        let headers = [&format!("Origin: {origin}"), &format!("Cookie: {cookie}"), "Content-Type: application/x-www-form-urlencoded"];
+        let headers = [
+            &format!("Origin: {origin}"),
+            &format!("Cookie: {cookie}"),
+            "Content-Type: application/x-www-form-urlencoded",
+        ];
         send(&self.address, &format!("POST {path}"), &headers, form)
     }
 

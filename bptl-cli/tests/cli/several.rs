@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{databases::TestDatabase, served::*, support::*};
 
-const PROPERTIES: [(&str, &str); 3] = [("kenteken", "AB-12-CD"), ("bedrag", "12"), ("evenementdatum", "2027-04-27")];
+const PROPERTIES: [(&str, &str); 3] =
+    [("kenteken", "AB-12-CD"), ("bedrag", "12"), ("evenementdatum", "2027-04-27")];
 
 #[tokio::main(flavor = "current_thread")]
 async fn read(sandbox: &Sandbox, url: &str) -> Value {
@@ -17,7 +18,8 @@ async fn read(sandbox: &Sandbox, url: &str) -> Value {
 fn updates_of_one_zaak_are_all_kept(database: TestDatabase) {
     const EACH: usize = 10;
     let sandbox = Sandbox::start(&[]);
-    let topics = ["create-zaak", "relate-zaak", "set-eigenschap"].map(|it| format!("[topics.{it}]\nunit = 'zaken.{it}'\n"));
+    let topics = ["create-zaak", "relate-zaak", "set-eigenschap"]
+        .map(|it| format!("[topics.{it}]\nunit = 'zaken.{it}'\n"));
     sandbox.configure_hosts(&database.url, &topics.concat());
     let processes = [(); 3].map(|()| sandbox.serve());
     let work = |served: &Served, topic, key: String, variables| {
@@ -25,36 +27,57 @@ fn updates_of_one_zaak_are_all_kept(database: TestDatabase) {
         assert_eq!(status, "201", "{answer}");
         answer["resultVars"]["zaakUrl"].as_str().unwrap_or_default().to_owned()
     };
-    let create = |number: usize| work(&processes[0], "create-zaak", number.to_string(), serde_json::from_str(NEW_ZAAK).unwrap());
+    let create = |number: usize| {
+        work(
+            &processes[0],
+            "create-zaak",
+            number.to_string(),
+            serde_json::from_str(NEW_ZAAK).unwrap(),
+        )
+    };
     let zaken: Vec<_> = (0..=3 * EACH).map(create).collect();
     let (main, others) = zaken.split_first().unwrap();
 
     std::thread::scope(|scope| {
         for (number, other) in others.iter().enumerate() {
             let (served, (naam, waarde)) = (&processes[number % 3], PROPERTIES[number / EACH]);
-            let relation = json!({ "hoofdZaakUrl": main, "zaakUrl": other, "aardRelatie": "bijdrage" });
-            let property = json!({ "zaakUrl": main, "eigenschap": { "naam": naam, "waarde": waarde } });
+            let relation =
+                json!({ "hoofdZaakUrl": main, "zaakUrl": other, "aardRelatie": "bijdrage" });
+            let property =
+                json!({ "zaakUrl": main, "eigenschap": { "naam": naam, "waarde": waarde } });
             scope.spawn(move || work(served, "relate-zaak", number.to_string(), relation));
             scope.spawn(move || work(served, "set-eigenschap", number.to_string(), property));
         }
     });
     let zaak = read(&sandbox, main);
-    let related = zaak["relevanteAndereZaken"].as_array().unwrap().iter().map(|it| it["url"].as_str().unwrap());
+    let related = zaak["relevanteAndereZaken"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["url"].as_str().unwrap());
     assert_eq!(BTreeSet::from_iter(related), others.iter().map(String::as_str).collect());
     assert_eq!(zaak["eigenschappen"].as_array().unwrap().len(), PROPERTIES.len());
 
     let (served, search) = (&processes[1], format!("search={main}&topic=relate-zaak"));
     let cookie = served.sign_in("beheer");
-    eventually("the log of all three", || (served.tasks(&cookie, &search).len() == others.len()).then_some(()));
+    eventually("the log of all three", || {
+        (served.tasks(&cookie, &search).len() == others.len()).then_some(())
+    });
 }
 
 fn each_tick_runs_once_and_a_missed_one_is_made_up(database: TestDatabase) {
     let sandbox = Sandbox::start(&[]);
-    sandbox.configure_hosts(&database.url, "[schedules.often]\ntopic = 'core.noop'\ncron = '* * * * * *'");
+    sandbox.configure_hosts(
+        &database.url,
+        "[schedules.often]\ntopic = 'core.noop'\ncron = '* * * * * *'",
+    );
     let mut processes = Vec::from([(); 3].map(|()| sandbox.serve()));
     let cookie = processes[0].sign_in("beheer");
     let ticks = |served: &Served, least: usize| {
-        let listed = || Some(served.tasks(&cookie, "source=schedules.often")).filter(|tasks| tasks.len() >= least);
+        let listed = || {
+            Some(served.tasks(&cookie, "source=schedules.often"))
+                .filter(|tasks| tasks.len() >= least)
+        };
         let tick = |task: &String| {
             let page = served.get(task, &cookie);
             assert!(page.contains("Attempt 1<") && !page.contains("Attempt 2<"), "{page}");
@@ -70,14 +93,21 @@ fn each_tick_runs_once_and_a_missed_one_is_made_up(database: TestDatabase) {
     processes.clear();
     let soon = bptl::jiff::Timestamp::now() + bptl::jiff::SignedDuration::from_secs(4);
     let once = format!("cron = '{}'\ntimezone = 'UTC'", soon.strftime("%S %M %H * * *"));
-    sandbox.edit_config(|text| text.replace("cron = '* * * * * *'", &once).replace("schedules.often", "schedules.once"));
+    sandbox.edit_config(|text| {
+        text.replace("cron = '* * * * * *'", &once).replace("schedules.often", "schedules.once")
+    });
     let known = sandbox.serve();
-    assert!(known.tasks(&cookie, "source=schedules.once").is_empty(), "a new schedule has missed nothing");
+    assert!(
+        known.tasks(&cookie, "source=schedules.once").is_empty(),
+        "a new schedule has missed nothing"
+    );
     std::thread::sleep(std::time::Duration::from_millis(1000));
     drop(known);
     eventually("the tick to pass", || (bptl::jiff::Timestamp::now() > soon).then_some(()));
     let late = sandbox.serve();
-    eventually("the missed tick", || late.tasks(&cookie, "source=schedules.once&outcome=completed").pop());
+    eventually("the missed tick", || {
+        late.tasks(&cookie, "source=schedules.once&outcome=completed").pop()
+    });
 }
 
 macro_rules! on_both {
@@ -105,13 +135,18 @@ fn a_tick_is_retried_until_its_incident_which_an_operator_can_retry() {
     let topic = "[topics.age]\nunit = 'brp.is-above-age'\nretries = 2\nretry_delay = '10ms'\nservices.brp = 'slow'";
     // It takes connections and never answers.
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let service = format!("[services.slow]\napi = 'brp'\nurl = 'http://{}/'\ntimeout = '20ms'\nread_retries = 0", listener.local_addr().unwrap());
+    let service = format!(
+        "[services.slow]\napi = 'brp'\nurl = 'http://{}/'\ntimeout = '20ms'\nread_retries = 0",
+        listener.local_addr().unwrap()
+    );
     let schedule = "[schedules.age]\ntopic = 'age'\ncron = '*/2 * * * * *'\nvariables = { burgerservicenummer = '999993653', age = 18 }";
     sandbox.configure_hosts("sqlite:bptl.db", &[topic, service.as_str(), schedule].join("\n"));
     let (served, _other) = (sandbox.serve(), sandbox.serve());
     let cookie = served.sign_in("beheer");
     let task = eventually("an incident", || served.tasks(&cookie, "outcome=incident").pop());
-    let has_attempts = |count: usize| (served.get(&task, &cookie).matches(">Attempt ").count() == count).then_some(());
+    let has_attempts = |count: usize| {
+        (served.get(&task, &cookie).matches(">Attempt ").count() == count).then_some(())
+    };
     eventually("three attempts", || has_attempts(3));
     assert_eq!(header(&served.post(&format!("{task}/retry"), &cookie, ""), "location"), task);
     eventually("one more", || has_attempts(4));

@@ -9,18 +9,29 @@ pub async fn tls_checks_the_server_and_a_password_stays_secret() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let certify = || rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let (own, strange) = (certify(), certify());
-    let rules = "host all postgres 127.0.0.1/32 trust\nhostssl all bptl 127.0.0.1/32 scram-sha-256\n";
-    let files = [("ssl_cert_file", own.cert.pem()), ("ssl_key_file", own.signing_key.serialize_pem()), ("hba_file", rules.into())];
+    let rules =
+        "host all postgres 127.0.0.1/32 trust\nhostssl all bptl 127.0.0.1/32 scram-sha-256\n";
+    let files = [
+        ("ssl_cert_file", own.cert.pem()),
+        ("ssl_key_file", own.signing_key.serialize_pem()),
+        ("hba_file", rules.into()),
+    ];
     let [certificate, key, rules] = files.map(|(setting, content)| {
         let path = folder.path().join(setting);
-        fs::write(&path, content).and(fs::set_permissions(&path, fs::Permissions::from_mode(0o600))).unwrap();
+        fs::write(&path, content)
+            .and(fs::set_permissions(&path, fs::Permissions::from_mode(0o600)))
+            .unwrap();
         format!("{setting}={}", path.display())
     });
     let server = Server::start(folder.path(), &["ssl=on", &certificate, &key, &rules]);
-    psql(&server.url("127.0.0.1"), "CREATE USER bptl PASSWORD 'hunter2@/%'; ALTER DATABASE postgres OWNER TO bptl");
+    psql(
+        &server.url("127.0.0.1"),
+        "CREATE USER bptl PASSWORD 'hunter2@/%'; ALTER DATABASE postgres OWNER TO bptl",
+    );
 
     let open = |host: &str, query: &str, ca: Option<String>, password: &str| {
-        let mut config = StoreConfig::new(server.url(host).replace("//postgres@", "//bptl@") + query);
+        let mut config =
+            StoreConfig::new(server.url(host).replace("//postgres@", "//bptl@") + query);
         (config.tls.ca, config.password) = (ca.map(Secret::from), Some(password.into()));
         Store::open(&config)
     };

@@ -21,7 +21,9 @@ pub const WRITER: &str = "BPTL_TEST_WRITER";
 /// About 2 kB that does not compress.
 fn entry(number: u64) -> Entry {
     let mut random = fastrand::Rng::with_seed(number);
-    Entry::Done(std::iter::repeat_with(|| random.alphanumeric()).take(1900).collect::<String>().into())
+    Entry::Done(
+        std::iter::repeat_with(|| random.alphanumeric()).take(1900).collect::<String>().into(),
+    )
 }
 
 async fn put(store: &Store, number: u64) -> Result<()> {
@@ -30,7 +32,10 @@ async fn put(store: &Store, number: u64) -> Result<()> {
 
 async fn assert_kept(store: &Store, confirmed: u64) -> Result<()> {
     for number in 0..confirmed {
-        assert!(store.get(key(&number.to_string())).await? == Some(entry(number)), "{number} of {confirmed} is lost");
+        assert!(
+            store.get(key(&number.to_string())).await? == Some(entry(number)),
+            "{number} of {confirmed} is lost"
+        );
     }
     Ok(())
 }
@@ -49,7 +54,11 @@ pub async fn a_killed_process_loses_no_entry(database: TestDatabase) -> Result<(
     let mut confirmed = 0;
     for round in 0..8 {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        let mut writer = command.env(WRITER, format!("{} {confirmed}", database.url)).stdout(Stdio::piped()).spawn().unwrap();
+        let mut writer = command
+            .env(WRITER, format!("{} {confirmed}", database.url))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(writer.stdout.take().unwrap()).lines();
         assert!(lines.nth(10 + round).is_some());
         writer.kill().and(writer.wait()).unwrap();
@@ -61,7 +70,8 @@ pub async fn a_killed_process_loses_no_entry(database: TestDatabase) -> Result<(
 /// By its own settings this server confirms a commit before it is written.
 pub async fn a_crashed_database_loses_no_entry_and_no_lock() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let mut server = Server::start(folder.path(), &["synchronous_commit=off", "wal_writer_delay=10s"]);
+    let mut server =
+        Server::start(folder.path(), &["synchronous_commit=off", "wal_writer_delay=10s"]);
     let config = StoreConfig::new(server.url("127.0.0.1"));
     let (store, other, confirmed) = (Store::open(&config)?, Store::open(&config)?, Cell::new(0));
     let _held = store.acquire(key("zaak"), Duration::from_secs(120)).await?;
@@ -75,14 +85,17 @@ pub async fn a_crashed_database_loses_no_entry_and_no_lock() -> Result<()> {
             }
         };
         let crash = async {
-            eventually("entries are written", async || Ok(confirmed.get() > round * 30)).await.map(|()| server.crash())
+            eventually("entries are written", async || Ok(confirmed.get() > round * 30))
+                .await
+                .map(|()| server.crash())
         };
         let (error, crashed) = tokio::join!(write, crash);
         assert!(crashed.is_ok() && error.is_transient() && error.code() == "store", "{error}");
         server.resume();
         assert_kept(&store, confirmed.get()).await?;
     }
-    let contender = tokio::time::timeout(Duration::from_secs(1), other.acquire(key("zaak"), Duration::ZERO));
+    let contender =
+        tokio::time::timeout(Duration::from_secs(1), other.acquire(key("zaak"), Duration::ZERO));
     assert!(contender.await.is_err(), "the lock is still held");
     Ok(())
 }
@@ -92,7 +105,10 @@ async fn fill(disk: &SmallDisk, store: &Store) -> u64 {
     disk.fill();
     for number in 0..100_000 {
         if let Err(error) = put(store, number).await {
-            assert!(number > 0 && error.is_transient() && error.code() == "store", "{number}: {error}");
+            assert!(
+                number > 0 && error.is_transient() && error.code() == "store",
+                "{number}: {error}"
+            );
             return number;
         }
     }
@@ -132,9 +148,15 @@ pub async fn a_log_on_a_full_or_absent_disk_fails_no_task() -> Result<()> {
     for file in ["log.db", "absent/log.db"] {
         let store = Some(StoreConfig::new(format!("sqlite:{}/{file}", disk.path().display())));
         let log = TaskLog::open(&TaskLogConfig { store, ..Default::default() }, None)?.unwrap();
-        let executor = Executor::builder(Default::default()).units(bptl_core::units()).observer(log.clone()).build()?;
+        let executor = Executor::builder(Default::default())
+            .units(bptl_core::units())
+            .observer(log.clone())
+            .build()?;
         for id in 0..2000 {
-            executor.execute(Task::new("core.noop", id.to_string(), Variables::new())).await.into_result()?;
+            executor
+                .execute(Task::new("core.noop", id.to_string(), Variables::new()))
+                .await
+                .into_result()?;
         }
         let task = bptl_store::LoggedTask { task_id: "x".repeat(1 << 20), ..Default::default() };
         let refused = log.note_retry(task, Default::default(), "somebody", true).await;

@@ -75,7 +75,10 @@ fn on_both<Done: Future<Output = Result<()>>>(
 ) -> [Trial; 2] {
     [
         trial(&format!("sqlite::{name}"), move || test(TestDatabase::sqlite())),
-        needs(&[POSTGRES], trial(&format!("postgres::{name}"), move || test(TestDatabase::postgres()))),
+        needs(
+            &[POSTGRES],
+            trial(&format!("postgres::{name}"), move || test(TestDatabase::postgres())),
+        ),
     ]
 }
 

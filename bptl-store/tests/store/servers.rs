@@ -38,14 +38,19 @@ impl Server {
     }
 
     pub fn resume(&mut self) {
-        let mut start = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/postgres/start"));
-        let process = output_of(start.arg(self.port.to_string()).arg(&self.folder).args(&self.settings));
+        let mut start =
+            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/postgres/start"));
+        let process =
+            output_of(start.arg(self.port.to_string()).arg(&self.folder).args(&self.settings));
         self.process = Some(process.trim().to_owned());
     }
 
     /// Ends it without a checkpoint, so that it has to recover as after a crash.
     pub fn crash(&mut self) {
-        let (Some(process), lock) = (self.process.take(), self.folder.join("data/postmaster.pid")) else { return };
+        let (Some(process), lock) = (self.process.take(), self.folder.join("data/postmaster.pid"))
+        else {
+            return;
+        };
         // On a full disk it may have ended by itself.
         if lock.exists() {
             let _ = Command::new("sh").args(["-c", &format!("kill -QUIT {process}")]).output();
@@ -67,7 +72,11 @@ pub struct SmallDisk(TempDir);
 impl SmallDisk {
     pub fn mount() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        output_of(Command::new("mount").args(["-t", "tmpfs", "-o", "size=96m", "tmpfs"]).arg(folder.path()));
+        output_of(
+            Command::new("mount")
+                .args(["-t", "tmpfs", "-o", "size=96m", "tmpfs"])
+                .arg(folder.path()),
+        );
         Self(folder)
     }
 
