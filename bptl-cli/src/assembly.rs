@@ -3,12 +3,13 @@
 use bptl::{
     Error, Executor,
     logboek::Logboek,
+    recipe::{Engine, EngineBuilder, Link},
     server::{Host, pages::Pages},
     store::{Store, TaskLog},
     worker::{Engines, Timetable, Worker},
 };
 
-use crate::{Program, config::File, failure::Failure};
+use crate::{Program, commands::recipe, config::File, failure::Failure};
 
 /// What every command that runs tasks needs.
 pub struct Assembly {
@@ -16,6 +17,7 @@ pub struct Assembly {
     pub engines: Engines,
     pub store: Option<Store>,
     pub task_log: Option<TaskLog>,
+    pub link: Link,
 }
 
 /// What `bptl worker` and `bptl serve` run.
@@ -24,6 +26,7 @@ pub struct Hosts {
     pub timetable: Option<Timetable>,
     pub rest: Host,
     pub pages: Option<Pages>,
+    pub recipes: Option<(EngineBuilder, Store)>,
 }
 
 impl Program {
@@ -42,7 +45,8 @@ impl Program {
         let logboek = logboek.transpose().map_err(Failure::usage)?;
         self.logboeken.borrow_mut().extend(logboek.clone());
 
-        let builder = Executor::builder(file.core()).units(self.units.clone());
+        let link = Link::default();
+        let builder = link.attach(Executor::builder(file.core()).units(self.units.clone()));
         let builder = engines.attach(builder.gateways(bptl::nlx::gateways()));
         let builder = store.iter().fold(builder, |builder, store| store.attach(builder));
         let builder = task_log.iter().fold(builder, |builder, log| builder.observer(log.clone()));
@@ -54,6 +58,7 @@ impl Program {
             engines,
             store,
             task_log,
+            link,
         })
     }
 }
@@ -88,7 +93,22 @@ impl Assembly {
             ),
             None => None,
         };
-        Ok(Hosts { worker, timetable, rest: Host::new(executor(), callers, hooks)?, pages })
+        let recipes = match file.recipes.files.is_empty() {
+            true => None,
+            false => {
+                let builder =
+                    file.recipes.apply(Engine::builder(executor()).link(&self.link), recipe::read);
+                builder.check()?;
+                Some((builder, self.store_for("recipes")?))
+            }
+        };
+        Ok(Hosts {
+            worker,
+            timetable,
+            rest: Host::new(executor(), callers, hooks)?,
+            pages,
+            recipes,
+        })
     }
 
     fn store_for(&self, table: &str) -> Result<Store, Error> {

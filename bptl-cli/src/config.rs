@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use bptl::{
     ApplicationConfig, Config, TopicConfig, Variables, did_you_mean,
     logboek::LogboekConfig,
+    recipe::RecipesConfig,
     server::{CallerConfig, HookConfig, pages::PagesConfig},
     service::ServiceConfig,
     store::{StoreConfig, TaskLogConfig},
@@ -33,6 +34,7 @@ pub struct File {
     pub schedules: BTreeMap<String, ScheduleConfig>,
     pub pages: Option<PagesConfig>,
     pub logboek: Option<LogboekConfig>,
+    pub recipes: RecipesConfig,
 }
 
 impl File {

@@ -27,6 +27,10 @@ impl Failure {
         Self { status: 75, message: message.to_string() }
     }
 
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     pub fn report(self) -> ExitCode {
         eprintln!("error: {}", redact(&self.message));
         self.status.into()

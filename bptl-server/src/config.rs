@@ -13,11 +13,13 @@ pub struct CallerConfig {
     pub topics: Option<Vec<String>>,
     /// Whether a writing unit needs a key. Without one, a repeated request repeats its writes.
     pub require_key: bool,
+    /// The recipes whose instances it may start, tell events and read. Default: none.
+    pub recipes: Vec<String>,
 }
 
 impl Default for CallerConfig {
     fn default() -> Self {
-        Self { token: None, password: None, topics: None, require_key: true }
+        Self { token: None, password: None, topics: None, require_key: true, recipes: Vec::new() }
     }
 }
 

@@ -10,6 +10,8 @@ mod hooks;
 mod openapi;
 #[cfg(feature = "pages")]
 pub mod pages;
+#[cfg(feature = "recipe")]
+mod recipes;
 mod reply;
 mod serve;
 mod work_unit;
@@ -41,6 +43,8 @@ struct Shared {
     slots: Arc<Semaphore>,
     tasks: TaskTracker,
     stop: CancellationToken,
+    #[cfg(feature = "recipe")]
+    recipes: std::sync::OnceLock<bptl_recipe::Engine>,
 }
 
 impl Host {
@@ -66,12 +70,17 @@ impl Host {
             slots,
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
+            #[cfg(feature = "recipe")]
+            recipes: Default::default(),
         })))
     }
 
     /// `POST /api/v1/work-unit`, its OpenAPI document, and `POST /hooks/{name}`.
     pub fn router(&self) -> Router {
-        Router::new()
+        let router = Router::new();
+        #[cfg(feature = "recipe")]
+        let router = router.merge(recipes::router());
+        router
             .route("/api/v1/work-unit", post(work_unit::handle))
             .route("/api/v1/openapi.json", get(openapi::handle))
             .route("/api/v1/openapi.yaml", get(openapi::handle))

@@ -16,7 +16,7 @@ pub(crate) async fn handle(State(host): State<Host>) -> Result<Json<Value>, Refu
 }
 
 /// A schema's own references count from its root, so they move with it.
-fn rebase(schema: &mut Value, to: &str) {
+pub(crate) fn rebase(schema: &mut Value, to: &str) {
     match schema {
         Value::Array(items) => items.iter_mut().for_each(|item| rebase(item, to)),
         Value::Object(keywords) => {
@@ -32,6 +32,13 @@ fn rebase(schema: &mut Value, to: &str) {
 impl Host {
     /// The OpenAPI 3.1 document of the REST host.
     pub fn openapi(&self) -> Value {
+        let document = self.work_units();
+        #[cfg(feature = "recipe")]
+        let document = self.with_recipe_paths(document);
+        document
+    }
+
+    fn work_units(&self) -> Value {
         let executor = &self.0.executor;
         let names: BTreeSet<_> =
             self.0.callers.values().flat_map(|caller| caller.allowed(executor)).collect();

@@ -12,6 +12,7 @@ mod config;
 mod database;
 mod journal;
 mod locks;
+pub mod recipes;
 mod sessions;
 mod task_log;
 

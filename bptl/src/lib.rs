@@ -72,6 +72,8 @@ pub fn units() -> Vec<AnyUnit> {
         registers::units(),
         #[cfg(feature = "stuf")]
         stuf::units(),
+        #[cfg(feature = "recipe")]
+        recipe::units(),
         #[cfg(feature = "worker")]
         worker::units(),
         #[cfg(feature = "zaken")]

@@ -52,12 +52,25 @@ async fn run(
     let terminated = signals::termination();
     let metrics = listen.as_ref().and_then(|_| operation::record_metrics());
     let assembly = program.assemble_all(file)?;
-    if assembly.engines.is_empty() && file.schedules.is_empty() && !takes_requests {
+    if assembly.engines.is_empty()
+        && file.schedules.is_empty()
+        && file.recipes.files.is_empty()
+        && !takes_requests
+    {
         return Err(Failure::usage(
             "the configuration has no engine to take work from: add [engines.NAME]",
         ));
     }
-    let Hosts { worker, timetable, rest, pages } = assembly.hosts(file, takes_requests)?;
+    let Hosts { worker, timetable, rest, mut pages, recipes } =
+        assembly.hosts(file, takes_requests)?;
+    let recipes = match recipes {
+        Some((builder, store)) => Some(builder.start(store).await.map_err(Failure::transient)?),
+        None => None,
+    };
+    if let Some(recipes) = &recipes {
+        rest.serve_recipes(recipes.clone()).map_err(Failure::usage)?;
+        pages = pages.map(|pages| pages.recipes(recipes.clone()));
+    }
     if takes_requests && file.callers.is_empty() {
         tracing::warn!("no [callers.NAME] is configured, so the REST host lets nobody in");
     }
@@ -96,7 +109,13 @@ async fn run(
             timetable.run(stopping.cancelled(), file.worker.drain).await;
         }
     };
-    tokio::join!(drain, worker.run(stopping.cancelled()), ticks);
+    let steps = async {
+        if let Some(recipes) = &recipes {
+            stopping.cancelled().await;
+            recipes.stop(file.worker.drain).await;
+        }
+    };
+    tokio::join!(drain, worker.run(stopping.cancelled()), ticks, steps);
     closing.cancel();
     if let Some(server) = server {
         let _ = tokio::time::timeout(LAST_ANSWERS, server).await;

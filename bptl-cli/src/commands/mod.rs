@@ -3,7 +3,7 @@ mod demo;
 mod host;
 mod init;
 mod migrate;
-mod recipe;
+pub mod recipe;
 mod run;
 mod sandbox;
 mod templates;

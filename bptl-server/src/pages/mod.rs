@@ -14,6 +14,8 @@ mod access;
 mod config;
 mod language;
 mod operations;
+#[cfg(feature = "recipe")]
+mod recipes;
 mod view;
 mod widgets;
 

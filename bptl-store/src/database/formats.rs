@@ -4,11 +4,14 @@ use super::{Backend, Sql, Survives, sql};
 
 /// A database's format is the number of these that have run. Add to the end, and change none that
 /// has been released. Each has a sample under `tests/store/samples`.
-const FORMATS: &[&[&str]] = &[&[
-    include_str!("../../migrations/1/journal.sql"),
-    include_str!("../../migrations/1/task-log.sql"),
-    include_str!("../../migrations/1/sessions.sql"),
-]];
+const FORMATS: &[&[&str]] = &[
+    &[
+        include_str!("../../migrations/1/journal.sql"),
+        include_str!("../../migrations/1/task-log.sql"),
+        include_str!("../../migrations/1/sessions.sql"),
+    ],
+    &[include_str!("../../migrations/2/recipes.sql")],
+];
 
 /// Two processes that start at once would both create the table. The number spells "BPTL".
 const BEGIN: &str = "

@@ -53,10 +53,20 @@ impl Sql {
         Self { text: text.into(), values: Values::Script, is_condition: false }
     }
 
-    /// Makes its whole transaction depend on this statement changing a row.
+    /// Makes its whole transaction depend on this statement changing a row: one for each of its
+    /// [rows](Self::for_rows), if it has those.
     #[expect(clippy::wrong_self_convention, reason = "it reads as English, and converts nothing")]
     pub fn as_condition(self) -> Self {
         Self { is_condition: true, ..self }
+    }
+
+    pub(super) fn is_met_by(&self, changed: usize) -> bool {
+        !self.is_condition
+            || changed
+                >= match &self.values {
+                    Values::Rows(rows) => rows.len(),
+                    _ => 1,
+                }
     }
 
     pub(super) fn text_in(&self, dialect: Dialect) -> String {

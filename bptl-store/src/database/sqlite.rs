@@ -68,7 +68,7 @@ impl Sqlite {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for sql in &statements {
-                if execute(&transaction, sql)? == 0 && sql.is_condition {
+                if !sql.is_met_by(execute(&transaction, sql)?) {
                     return Ok(false);
                 }
             }

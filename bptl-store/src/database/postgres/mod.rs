@@ -74,7 +74,9 @@ fn settle<T>(client: Object, result: Option<Result<T, tokio_postgres::Error>>) -
 }
 
 async fn transact(client: &Client, statements: &[Sql]) -> Result<bool, tokio_postgres::Error> {
-    if let [only] = statements {
+    if let [only] = statements
+        && !(only.is_condition && matches!(only.values, Values::Rows(_)))
+    {
         return execute(client, only).await;
     }
     // A frozen process must not keep rows locked.
@@ -103,7 +105,7 @@ async fn execute(client: &Client, sql: &Sql) -> Result<bool, tokio_postgres::Err
             client.execute_typed(&text.replace("{rows}", &list.join(", ")), &values).await?
         }
     };
-    Ok(changed > 0 || !sql.is_condition)
+    Ok(sql.is_met_by(changed as usize))
 }
 
 fn typed<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<(&'a (dyn ToSql + Sync), Type)> {

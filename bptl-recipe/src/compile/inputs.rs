@@ -1,0 +1,153 @@
+//! Where each input of a step comes from.
+
+use std::collections::BTreeSet;
+
+use bptl_core::schema;
+use serde_json::{Value, json};
+
+use super::{Compiler, types};
+use crate::plan::root_of;
+
+impl Compiler<'_> {
+    pub(super) fn bind_inputs(&mut self, index: usize) {
+        let draft = &self.drafts[index];
+        let (step, wanted) = (draft.step.clone(), self.wanted_by(index));
+        let is_sub_result = draft.input.is_none() && draft.scope != draft.gives_into;
+        let waits_for =
+            |input: &str| !step.optional.iter().any(|it| it == input || it == root_of(input));
+
+        for (input, path) in &step.inputs {
+            let setting = format!("{}.{input}", if is_sub_result { "outputs" } else { "inputs" });
+            let schema = self.input_at(index, &wanted, &setting, input);
+            self.bind(index, &setting, input, path, &schema, waits_for(input));
+        }
+        for (input, constant) in step.with.iter() {
+            let setting = format!("with.{input}");
+            let schema = self.input_at(index, &wanted, &setting, input);
+            let is_completed = step.inputs.keys().any(|other| root_of(other) == input);
+            match constant.as_object().filter(|_| is_completed) {
+                Some(fields) => fields.iter().for_each(|(field, constant)| {
+                    let (path, setting) =
+                        (format!("{input}.{field}"), format!("{setting}.{field}"));
+                    let schema = self.input_at(index, &wanted, &setting, &path);
+                    if !constant.is_object() {
+                        self.check_constant(index, &setting, &path, constant, &schema);
+                    }
+                }),
+                None => self.check_constant(index, &setting, input, constant, &schema),
+            }
+        }
+        for (setting, inputs) in [("optional", &step.optional), ("ignore", &step.ignore)] {
+            inputs.iter().for_each(|input| drop(self.input_at(index, &wanted, setting, input)));
+        }
+
+        let named = step.inputs.keys().chain(step.with.keys()).map(|input| root_of(input));
+        let mut given: BTreeSet<_> = named.collect();
+        let fields = schema::fields(&wanted);
+        for field in fields.iter().filter(|field| !step.ignore.iter().any(|it| it == field.name)) {
+            let is_named = field.names().any(|name| given.contains(name));
+            let value = field.names().find(|name| self.look_up(index, name).is_some());
+            if let Some(value) = value.filter(|_| !is_named) {
+                self.bind(index, "", field.name, value, field.schema, waits_for(field.name));
+            }
+            given.extend((is_named || value.is_some()).then_some(field.name));
+        }
+        for field in fields.iter().filter(|field| !given.contains(field.name) && !step.is_damaged) {
+            let mut others = field.required_without().peekable();
+            // Without such an input the unit would skip its work.
+            let is_needed = field.required || field.schema[schema::SKIP] == "absent";
+            let lacks_others =
+                others.peek().is_some() && !others.any(|it| given.contains(root_of(it)));
+            if (is_needed || lacks_others) && !field.names().any(|name| self.may_be_lost(name)) {
+                let (name, kind) = (field.name, schema::describe(field.schema));
+                let hint = self.hint(index, name);
+                let problem = format!("nothing gives the input `{name}`, {kind}{hint}");
+                self.report(
+                    index,
+                    "",
+                    format!("{problem}: name a value in `inputs`, or a constant in `with`"),
+                );
+            }
+        }
+    }
+
+    /// The schema of a step's input, with the variables that carry the purpose of its calls.
+    fn wanted_by(&self, index: usize) -> Value {
+        let draft = &self.drafts[index];
+        let mut wanted = draft.input.clone().unwrap_or(json!({}));
+        let Some(topic) = &draft.topic else { return wanted };
+        let (own, config) = (schema::fields(topic.unit().input_schema()), topic.config());
+        for (input, source) in &config.inputs {
+            let is_supplied =
+                config.preset.contains_key(input) || config.defaults.contains_key(input);
+            let is_needed = !is_supplied && own.iter().any(|it| it.name == input && it.required);
+            if let Some(required) = wanted["required"].as_array_mut().filter(|_| is_needed) {
+                required.push(root_of(source).into());
+            }
+        }
+        let Some(names) = topic.wanted_variables() else {
+            // It takes any name, so only the recipe can say which it is meant to have.
+            wanted["additionalProperties"] = true.into();
+            return wanted;
+        };
+        for name in
+            names.into_iter().filter(|name| !own.iter().any(|it| it.names().any(|it| it == *name)))
+        {
+            if wanted["properties"].get(name).is_none() {
+                wanted["properties"][name] = json!({});
+            }
+        }
+        wanted
+    }
+
+    fn input_at(&mut self, index: usize, wanted: &Value, setting: &str, path: &str) -> Value {
+        types::at(wanted, path).unwrap_or_else(|unknown| {
+            let what = self.drafts[index].step.unit.clone().unwrap_or("the sub-recipe".to_owned());
+            self.report(index, setting, format!("{what} has no input {unknown}"));
+            json!({})
+        })
+    }
+
+    fn bind(
+        &mut self,
+        index: usize,
+        setting: &str,
+        input: &str,
+        path: &str,
+        wanted: &Value,
+        waits: bool,
+    ) {
+        let Some(found) = self.read(index, setting, path, waits) else { return };
+        if let Some(constant) = self.plan.constants.pick(&found.path) {
+            self.check_constant(index, setting, input, &constant, wanted);
+        } else if let Some((writer, given)) =
+            found.schemas.iter().find(|(_, it)| !types::fits(it, wanted))
+        {
+            let (wants, gives) = (schema::describe(wanted), schema::describe(given));
+            let gives = if gives == wants { "one with other fields or items" } else { &gives };
+            let problem =
+                format!("the input `{input}` is {wants}, but `{path}` from `{writer}` is {gives}");
+            self.report(index, setting, problem);
+        }
+        self.plan.steps[index].inputs.insert(input.to_owned(), found.path);
+    }
+
+    fn check_constant(
+        &mut self,
+        index: usize,
+        setting: &str,
+        input: &str,
+        constant: &Value,
+        wanted: &Value,
+    ) {
+        let definitions = self.drafts[index].input.as_ref().map(|input| &input["$defs"]);
+        let mut alone =
+            json!({ "type": "object", "properties": { input: wanted }, "$defs": definitions });
+        if let Some(keywords) = alone["properties"][input].as_object_mut() {
+            keywords.remove(schema::REQUIRED_WITHOUT);
+        }
+        if let Err(problem) = schema::conform(&alone, &mut json!({ input: constant })) {
+            self.report(index, setting, problem);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! An instance as it was loaded, with the facts that are yet to be saved.
+
+use bptl_core::Result;
+use bptl_store::recipes::{Change, Hold, InstanceKey, Stored};
+
+use super::Shared;
+use crate::instance::{Entry, Fact, Machine, Millis, instant};
+
+pub(super) struct Session {
+    pub key: InstanceKey,
+    pub machine: Machine,
+    pub revision: i64,
+    pub hold: Option<Hold>,
+    unsaved: Vec<Fact>,
+    /// Since when it has been due without a break. A steady time spares the storage's index.
+    due_since: Option<Millis>,
+}
+
+impl Session {
+    pub fn start(shared: &Shared, key: InstanceKey) -> Result<Self> {
+        let machine = Machine::start(shared.recipe(&key.recipe)?.clone(), shared.now(), false);
+        Ok(Self { key, machine, revision: 0, hold: None, unsaved: Vec::new(), due_since: None })
+    }
+
+    pub async fn of(shared: &Shared, stored: Stored, keeps_history: bool) -> Result<Self> {
+        let Stored { key, version, revision, hold, log } = stored;
+        let machine =
+            Machine::replay(shared.version(&key.recipe, &version).await?, &log, keeps_history)?;
+        Ok(Self { key, machine, revision, hold, unsaved: Vec::new(), due_since: None })
+    }
+
+    pub async fn load(
+        shared: &Shared,
+        key: &InstanceKey,
+        keeps_history: bool,
+    ) -> Result<Option<Self>> {
+        match shared.storage.load(key).await? {
+            Some(stored) => Self::of(shared, stored, keeps_history).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Moves on to the present, which ends the waits whose time has run out.
+    pub fn catch_up(&mut self, shared: &Shared) -> Result<()> {
+        self.machine.now = self.machine.now.max(shared.now());
+        while let Some(fact) = self.machine.expiry() {
+            self.apply(fact)?;
+        }
+        Ok(())
+    }
+
+    pub fn apply(&mut self, fact: Fact) -> Result<()> {
+        self.unsaved.push(fact.clone());
+        self.machine.apply(fact)
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.machine.wake_at(Millis::MIN).is_some_and(|at| at <= self.machine.now)
+    }
+
+    /// After anything but `true` this session is out of date, and must be loaded again.
+    pub async fn save(&mut self, shared: &Shared, hold: Option<Hold>) -> Result<bool> {
+        let (machine, facts) = (&self.machine, std::mem::take(&mut self.unsaved));
+        let entry = (self.revision == 0 || !facts.is_empty()).then_some(Entry(machine.now, facts));
+        let (status, wake_at) = (machine.status(), machine.wake_at(Millis::MIN));
+        self.due_since = self.due_since.or(wake_at).filter(|_| self.is_due());
+        let change = Change {
+            key: self.key.clone(),
+            version: machine.recipe.version().to_owned(),
+            started_at: instant(machine.started_at).0,
+            follows: self.revision,
+            entry: entry.map(|entry| serde_json::to_string(&entry).expect("facts are plain data")),
+            status,
+            wake_at: self.due_since.or(wake_at).map(|at| instant(at).0),
+            expires_at: machine.expires_at().map(|at| instant(at).0),
+            hold,
+        };
+        let is_saved = shared.writer.save(change).await?;
+        if is_saved {
+            (self.revision, self.hold) = (self.revision + 1, hold);
+            shared.signals.send(&self.key, (self.revision, status));
+        }
+        Ok(is_saved)
+    }
+}

@@ -1,0 +1,322 @@
+//! An instance as a function of its log: it plays the net, and reads no clock and calls nothing.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    sync::Arc,
+};
+
+use bptl_core::{Error, Result, Timestamp, Variables};
+use bptl_store::{STORE, recipes::Status};
+
+use super::{
+    Change, Record,
+    fact::{Entry, Fact, Failure, Millis},
+};
+use crate::{
+    Compiled, Delay,
+    net::{Action, Marking, Role, Transition},
+    plan::{Actor, Cause, Node, Plan, Work},
+};
+
+/// The values that came with one occurrence of an event.
+struct Given {
+    writer: Actor,
+    values: Variables,
+    order: usize,
+}
+
+type Cargo = Option<Arc<Given>>;
+
+pub(crate) struct Machine {
+    pub recipe: Compiled,
+    pub marking: Marking,
+    pub values: Variables,
+    pub active: BTreeMap<usize, Run>,
+    pub started_at: Millis,
+    /// The time of the latest entry.
+    pub now: Millis,
+    pub facts: usize,
+    pub told: HashSet<(usize, String)>,
+    /// Kept only for an instance that somebody looks at.
+    pub history: Option<Vec<Record>>,
+    last_writers: HashMap<String, Actor>,
+    queued: HashMap<usize, VecDeque<Cargo>>,
+    runs: Vec<u32>,
+    firings: usize,
+    /// The steps that may be able to move.
+    stirred: BTreeSet<usize>,
+}
+
+/// One run of a step, from its start to its exit.
+pub(crate) struct Run {
+    pub number: u32,
+    pub since: Millis,
+    /// The values as they were at its start, so that every attempt gets the same input.
+    pub seen: Variables,
+    pub phase: Phase,
+    pub failures: u32,
+    pub attempts_left: Option<u32>,
+    pub error: Option<Failure>,
+    pub took: Millis,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Phase {
+    /// Its unit is to run, from this time on.
+    Due(Millis),
+    /// For events, up to a deadline.
+    Waiting(Option<Millis>),
+    Blocked,
+}
+
+pub(crate) fn damaged() -> Error {
+    Error::permanent(STORE, "the instance's log does not fit its recipe")
+}
+
+impl Machine {
+    pub fn start(recipe: Compiled, at: Millis, keeps_history: bool) -> Self {
+        let (plan, net) = (&recipe.0.plan, &recipe.0.net);
+        let mut machine = Self {
+            marking: net.initial(),
+            values: plan.constants.clone(),
+            active: BTreeMap::new(),
+            started_at: at,
+            now: at,
+            facts: 0,
+            told: HashSet::new(),
+            history: keeps_history.then(Vec::new),
+            last_writers: HashMap::new(),
+            queued: HashMap::new(),
+            runs: vec![0; plan.steps.len()],
+            firings: 0,
+            stirred: (0..plan.steps.len()).collect(),
+            recipe,
+        };
+        machine.advance();
+        machine
+    }
+
+    pub fn replay(recipe: Compiled, log: &[String], keeps_history: bool) -> Result<Self> {
+        let mut machine = None;
+        for entry in log {
+            let Entry(at, facts) = serde_json::from_str(entry).map_err(|_| damaged())?;
+            let machine =
+                machine.get_or_insert_with(|| Self::start(recipe.clone(), at, keeps_history));
+            machine.now = at;
+            facts.into_iter().try_for_each(|fact| machine.apply(fact))?;
+        }
+        machine.ok_or_else(damaged)
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.recipe.0.plan
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.recipe.0.net.tokens(&self.marking, &Role::Ended) > 0
+    }
+
+    /// The runs that still count: an end withdraws those that only wait.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, &Run)> {
+        let has_ended = self.has_ended();
+        let counts = move |(step, _): &(usize, &Run)| {
+            !has_ended || self.plan().steps[*step].work != Work::Wait
+        };
+        self.active.iter().map(|(step, run)| (*step, run)).filter(counts)
+    }
+
+    pub fn status(&self) -> Status {
+        let any = |is: fn(Phase) -> bool| self.runs().any(|(_, run)| is(run.phase));
+        match () {
+            () if any(|phase| matches!(phase, Phase::Due(_))) => Status::Running,
+            () if any(|phase| phase == Phase::Blocked) => Status::Blocked,
+            () if self.has_ended() => Status::Finished,
+            () => Status::Waiting,
+        }
+    }
+
+    /// The action with which the instance would take this event now.
+    pub fn taker_of(&self, event: usize) -> Option<Action> {
+        let exit = |step: &usize| {
+            Some(Action::Exit(*step, self.plan().steps[*step].exit_for(&Cause::Told(event))?))
+        };
+        let mut actions = self.active.keys().filter_map(exit).chain([Action::Tell(event)]);
+        actions.find(|action| self.recipe.0.net.enabled(&self.marking, *action).is_some())
+    }
+
+    pub fn apply(&mut self, fact: Fact) -> Result<()> {
+        self.facts += 1;
+        match fact {
+            Fact::Told { event, id, values } => {
+                let action = self.taker_of(event).ok_or_else(damaged)?;
+                self.record(Actor::Event(event), || Change::Told { id: id.clone() });
+                self.told.insert((event, id));
+                self.fire(action, Some((Actor::Event(event), values)), None)?;
+            }
+            Fact::Ended { step, exit, values, took, error, by } => {
+                let run = self.active.get_mut(&step).ok_or_else(damaged)?;
+                (run.took, run.error) = (run.took + took, error);
+                let cause = &self.plan().steps[step].exits.get(exit).ok_or_else(damaged)?.cause;
+                let given = matches!(cause, Cause::Result(_)).then(|| (Actor::Step(step), values));
+                self.fire(Action::Exit(step, exit), given, by)?;
+            }
+            Fact::Failed { step, error, took, retry } => {
+                let retry_at = retry.map(|(at, _)| instant(at));
+                let run = self.active.get_mut(&step).ok_or_else(damaged)?;
+                run.phase = retry.map_or(Phase::Blocked, |(at, _)| Phase::Due(at));
+                (run.failures, run.took) = (run.failures + 1, run.took + took);
+                (run.attempts_left, run.error) = (retry.map(|(_, left)| left), Some(error.clone()));
+                self.record(Actor::Step(step), || Change::Failed { error, retry_at });
+            }
+            Fact::Retried { step, by } => {
+                self.active.get_mut(&step).ok_or_else(damaged)?.phase = Phase::Due(self.now);
+                self.record(Actor::Step(step), || Change::Retried { by });
+            }
+        }
+        self.advance();
+        Ok(())
+    }
+
+    fn record(&mut self, about: Actor, change: impl FnOnce() -> Change) {
+        if let Some(history) = &mut self.history {
+            let name = self.recipe.0.plan.name_of(about).to_owned();
+            history.push(Record { at: instant(self.now), name, change: change() });
+        }
+    }
+
+    /// Starts every step that can start, and ends those that need nothing from outside.
+    fn advance(&mut self) {
+        let recipe = self.recipe.clone();
+        while let Some(index) = self.stirred.pop_first() {
+            let step = &recipe.0.plan.steps[index];
+            let heard = step
+                .exits
+                .iter()
+                .enumerate()
+                .filter(|(_, exit)| matches!(exit.cause, Cause::Heard(_)));
+            let exits = heard.map(|(exit, _)| Action::Exit(index, exit));
+            // Past its limit a step is refused only once its last run is over.
+            let refusal = (!self.active.contains_key(&index)).then_some(Action::Refuse(index));
+            let mut actions = exits.chain([Action::Start(index)]).chain(refusal);
+            let Some(action) =
+                actions.find(|it| recipe.0.net.enabled(&self.marking, *it).is_some())
+            else {
+                continue;
+            };
+            self.stirred.insert(index);
+            self.fire(action, None, None).expect("it is enabled");
+            if let Some(run) = self.active.get(&index).filter(|_| step.work == Work::Checkpoint) {
+                let (exit, values) = step.conclude(&step.input(&run.seen), &run.seen);
+                let given = Some((Actor::Step(index), values));
+                self.fire(Action::Exit(index, exit), given, None).expect("it is active");
+            }
+        }
+    }
+
+    fn fire(
+        &mut self,
+        action: Action,
+        given: Option<(Actor, Variables)>,
+        by: Option<String>,
+    ) -> Result<()> {
+        let recipe = self.recipe.clone();
+        let transition = recipe.0.net.enabled(&self.marking, action).ok_or_else(damaged)?;
+        transition.fire(&mut self.marking);
+        self.firings += 1;
+        let cargo =
+            given.map(|(writer, values)| Arc::new(Given { writer, values, order: self.firings }));
+        let taken = self.move_cargo(transition, &cargo);
+        if let Some(Given { writer, values, .. }) = cargo.as_deref() {
+            for name in recipe.0.plan.gives(*writer).keys() {
+                match values.get(name) {
+                    Some(value) => drop(self.values.insert(name.clone(), value.clone())),
+                    // What it gave last time belongs to that time.
+                    None if self.last_writers.get(name) == Some(writer) => {
+                        drop(self.values.remove(name))
+                    }
+                    None => continue,
+                }
+                self.last_writers.insert(name.clone(), *writer);
+            }
+        }
+        let events = || transition.events.clone();
+        match action {
+            Action::Tell(_) => {}
+            Action::Start(step) => self.begin(step, &recipe.0.plan.steps[step], taken),
+            Action::Refuse(step) => {
+                self.record(Actor::Step(step), || Change::PastLimit { events: events() })
+            }
+            Action::Exit(step, _) => {
+                let Run { since, took, error, .. } =
+                    self.active.remove(&step).ok_or_else(damaged)?;
+                let (running_ms, waiting_ms) =
+                    (took as u64, (self.now - since - took).max(0) as u64);
+                self.record(Actor::Step(step), || Change::Ended {
+                    events: events(),
+                    waiting_ms,
+                    running_ms,
+                    error,
+                    by,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts `cargo` with the tokens that a transition gives, and returns that of those it takes.
+    fn move_cargo(&mut self, transition: &Transition, cargo: &Cargo) -> Vec<Cargo> {
+        let (net, mut taken) = (&self.recipe.0.net, Vec::new());
+        for flow in &transition.flows {
+            if flow.put > flow.take {
+                self.stirred.extend(&net.wakes[flow.place]);
+            }
+            let Role::Queue(event, _) = &net.places[flow.place].role else { continue };
+            let (queue, is_given) =
+                (self.queued.entry(flow.place).or_default(), transition.events.contains(event));
+            if is_given || flow.take > flow.put {
+                taken.extend(queue.drain(..(flow.take as usize).min(queue.len())));
+                queue.extend(std::iter::repeat_n(cargo.clone(), flow.put as usize));
+            }
+        }
+        taken
+    }
+
+    fn begin(&mut self, index: usize, step: &Node, taken: Vec<Cargo>) {
+        let mut seen = Variables::new();
+        for name in &step.reads {
+            // An event that has happened again since must not lend this run its data.
+            let own =
+                taken.iter().flatten().filter(|it| self.plan().gives(it.writer).contains_key(name));
+            let value =
+                own.max_by_key(|it| it.order).map_or(&self.values, |it| &it.values).get(name);
+            seen.extend(value.map(|value| (name.clone(), value.clone())));
+        }
+        let (phase, error) = match (&step.work, &step.delay) {
+            (Work::Wait, None) => (Phase::Waiting(None), None),
+            (Work::Wait, Some(Delay::After(delay))) => {
+                (Phase::Waiting(Some(self.now + delay.as_millis() as Millis)), None)
+            }
+            (Work::Wait, Some(Delay::At(path))) => {
+                match bptl_core::bind::<Timestamp>(seen.pick(path)) {
+                    Ok(at) => (Phase::Waiting(Some(at.as_millisecond())), None),
+                    Err(error) => (
+                        Phase::Blocked,
+                        Some(Failure::from(&error.context(format_args!("`{path}`")))),
+                    ),
+                }
+            }
+            _ => (Phase::Due(self.now), None),
+        };
+        self.runs[index] += 1;
+        let (number, since) = (self.runs[index], self.now);
+        self.active.insert(
+            index,
+            Run { number, since, seen, phase, failures: 0, attempts_left: None, error, took: 0 },
+        );
+        self.record(Actor::Step(index), || Change::Started);
+    }
+}
+
+pub(crate) fn instant(at: Millis) -> Timestamp {
+    Timestamp(bptl_core::jiff::Timestamp::from_millisecond(at).unwrap_or_default())
+}

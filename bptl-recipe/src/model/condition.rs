@@ -1,0 +1,131 @@
+//! `bedrag >= 1000`
+
+use std::{cmp::Ordering, fmt, str::FromStr};
+
+use bptl_core::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Operator {
+    Is,
+    IsNot,
+    AtMost,
+    AtLeast,
+    Below,
+    Above,
+}
+
+/// Signs of two characters come first, since those of one begin them.
+const SIGNS: [(&str, Operator); 6] = [
+    ("==", Operator::Is),
+    ("!=", Operator::IsNot),
+    ("<=", Operator::AtMost),
+    (">=", Operator::AtLeast),
+    ("<", Operator::Below),
+    (">", Operator::Above),
+];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Comparison {
+    pub path: String,
+    pub operator: Operator,
+    pub constant: Value,
+}
+
+impl FromStr for Comparison {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (path, rest) = text.split_at(text.find(['=', '!', '<', '>']).unwrap_or(text.len()));
+        let signed =
+            SIGNS.iter().find_map(|(sign, it)| Some((*it, rest.strip_prefix(sign)?.trim())));
+        let Some((operator, written)) = signed.filter(|_| !path.trim().is_empty()) else {
+            return Err("expected a name, one of == != < <= > >=, and a constant".to_owned());
+        };
+        let quoted = written.strip_prefix('\'').and_then(|text| text.strip_suffix('\''));
+        let constant = match quoted.filter(|text| !text.contains('\'')) {
+            Some(text) => Some(text.into()),
+            None => serde_json::from_str(written).ok(),
+        };
+        let constant = constant.ok_or(
+            "expected one constant after the sign: a number, 'text', true, false or null. \
+             Conditions that must all hold go in a list",
+        )?;
+        Ok(Self { path: path.trim().to_owned(), operator, constant })
+    }
+}
+
+impl Comparison {
+    /// An absent value is null, which is neither above nor below anything.
+    pub fn holds(&self, value: &Value) -> bool {
+        let order = order(value, &self.constant);
+        let is_same = order.map_or(*value == self.constant, Ordering::is_eq);
+        match self.operator {
+            Operator::Is => is_same,
+            Operator::IsNot => !is_same,
+            Operator::AtMost => order.is_some_and(Ordering::is_le),
+            Operator::AtLeast => order.is_some_and(Ordering::is_ge),
+            Operator::Below => order.is_some_and(Ordering::is_lt),
+            Operator::Above => order.is_some_and(Ordering::is_gt),
+        }
+    }
+}
+
+fn order(one: &Value, other: &Value) -> Option<Ordering> {
+    match (one, other) {
+        (Value::Number(one), Value::Number(other)) => match (one.as_i128(), other.as_i128()) {
+            (Some(one), Some(other)) => Some(one.cmp(&other)),
+            _ => one.as_f64()?.partial_cmp(&other.as_f64()?),
+        },
+        (Value::String(one), Value::String(other)) => {
+            // The hyphen keeps a number of eight digits from being read as a date.
+            let instant =
+                |text: &str| text.parse::<Timestamp>().ok().filter(|_| text.contains('-'));
+            Some(instant(one).zip(instant(other)).map_or(one.cmp(other), |(a, b)| a.cmp(&b)))
+        }
+        _ => None,
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = SIGNS.iter().find(|(_, it)| *it == self.operator).map_or("", |(sign, _)| sign);
+        write!(f, "{} {sign} {}", self.path, self.constant)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn compares_numbers_text_and_instants() {
+        for (condition, value, expected) in [
+            ("n >= 1000", json!(1000.0), true),
+            ("n>9007199254740992", json!(9007199254740993u64), true),
+            ("n < 5", json!(null), false),
+            ("n != null", json!(0), true),
+            ("n == 'a <= b'", json!("a <= b"), true),
+            ("n == \"it's\"", json!("it's"), true),
+            ("n < '2027-03-01T09:00:00Z'", json!("2027-03-01T09:30:00+01:00"), true),
+            ("n >= '2027-03-01'", json!("2027-02-28"), false),
+        ] {
+            assert_eq!(
+                condition.parse::<Comparison>().unwrap().holds(&value),
+                expected,
+                "{condition}"
+            );
+        }
+    }
+
+    #[test]
+    fn refuses_what_it_would_misread() {
+        for condition in ["n = 1", "n", "== 1", "n == word", "n == 'a' or n == 'b'", "n > 1,5"] {
+            assert!(condition.parse::<Comparison>().is_err(), "{condition}");
+        }
+    }
+}

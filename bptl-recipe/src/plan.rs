@@ -1,0 +1,227 @@
+//! A recipe with its sub-recipes unfolded and every name resolved.
+//!
+//! A plan is stored with the instances that run on it, so its JSON is a format.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use bptl_core::Variables;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Delay, model::Comparison};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub name: String,
+    pub summary: String,
+    pub retention: Duration,
+    pub constants: Variables,
+    pub ends: Vec<String>,
+    pub events: Vec<Outside>,
+    pub steps: Vec<Node>,
+}
+
+/// An event that comes from outside.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Outside {
+    pub name: String,
+    pub schema: Value,
+    pub admission: Admission,
+    /// Each value, with the field of the data that it comes from.
+    pub gives: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Admission {
+    Times(u32),
+    /// Whenever its steps have taken up the one before.
+    Paced,
+    /// While a step waits for it.
+    Awaited,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Node {
+    pub name: String,
+    pub work: Work,
+    pub after: Vec<String>,
+    pub one_of: Vec<String>,
+    pub limit: Option<u32>,
+    pub on_limit: Option<String>,
+    /// The values that it waits for.
+    pub needs: BTreeSet<String>,
+    /// The values that it looks at.
+    pub reads: BTreeSet<String>,
+    /// The path in a value for each path in the input.
+    pub inputs: BTreeMap<String, String>,
+    pub with: Variables,
+    /// Each value, with the path in the result that it comes from.
+    pub gives: BTreeMap<String, String>,
+    pub delay: Option<Delay>,
+    /// The ways in which it can end. Of those for a result, the first that fits is taken.
+    pub exits: Vec<Exit>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Work {
+    Unit {
+        topic: String,
+        retries: Option<u32>,
+        retry_delay: Option<Duration>,
+        timeout: Option<Duration>,
+    },
+    Wait,
+    #[default]
+    Checkpoint,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Exit {
+    pub cause: Cause,
+    pub events: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Cause {
+    Result(Vec<Condition>),
+    Error(String),
+    Failure,
+    /// An event from outside, by its index.
+    Told(usize),
+    /// An event that a step brings about.
+    Heard(String),
+    Time,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Condition {
+    pub comparison: Comparison,
+    /// Whether its path is in the step's result, and not in a value.
+    pub on_result: bool,
+}
+
+/// What brings about events and gives values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Actor {
+    Event(usize),
+    Step(usize),
+}
+
+impl Plan {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a plan is plain data")
+    }
+
+    pub fn name_of(&self, actor: Actor) -> &str {
+        match actor {
+            Actor::Event(index) => &self.events[index].name,
+            Actor::Step(index) => &self.steps[index].name,
+        }
+    }
+
+    pub fn gives(&self, actor: Actor) -> &BTreeMap<String, String> {
+        match actor {
+            Actor::Event(index) => &self.events[index].gives,
+            Actor::Step(index) => &self.steps[index].gives,
+        }
+    }
+
+    pub fn actors(&self) -> impl Iterator<Item = Actor> + use<> {
+        (0..self.events.len()).map(Actor::Event).chain((0..self.steps.len()).map(Actor::Step))
+    }
+
+    /// Who gives each value.
+    pub fn writers(&self) -> BTreeMap<&str, Vec<Actor>> {
+        let mut writers = BTreeMap::<_, Vec<_>>::new();
+        for actor in self.actors() {
+            self.gives(actor)
+                .keys()
+                .for_each(|value| writers.entry(&**value).or_default().push(actor));
+        }
+        writers
+    }
+
+    /// Who brings about each event. One that is awaited belongs to the steps that wait for it.
+    pub fn causes(&self) -> BTreeMap<&str, BTreeSet<Actor>> {
+        let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
+        for (index, event) in self.events.iter().enumerate() {
+            if event.admission != Admission::Awaited {
+                causes.entry(&*event.name).or_default().insert(Actor::Event(index));
+            }
+        }
+        for (index, step) in self.steps.iter().enumerate() {
+            for event in step.exits.iter().flat_map(|exit| &exit.events).chain(&step.on_limit) {
+                causes.entry(&**event).or_default().insert(Actor::Step(index));
+            }
+        }
+        causes
+    }
+}
+
+impl Node {
+    /// The events that start it.
+    pub fn triggers(&self) -> impl Iterator<Item = &String> {
+        self.after.iter().chain(&self.one_of)
+    }
+
+    /// The events of other steps that end its wait.
+    pub fn hears(&self) -> impl Iterator<Item = &String> {
+        self.exits.iter().filter_map(|exit| match &exit.cause {
+            Cause::Heard(event) => Some(event),
+            _ => None,
+        })
+    }
+
+    /// The step's input, from the values that it saw.
+    pub fn input(&self, seen: &Variables) -> Variables {
+        let mut input = Variables::new();
+        self.with.iter().for_each(|(path, constant)| input.put(path, constant.clone()));
+        for (path, source) in &self.inputs {
+            seen.pick(source).into_iter().for_each(|value| input.put(path, value));
+        }
+        input
+    }
+
+    /// The exit for a result, and the values that it gives.
+    pub fn conclude(&self, result: &Variables, seen: &Variables) -> (usize, Variables) {
+        let holds = |Condition { comparison, on_result }: &Condition| {
+            let source = if *on_result { result } else { seen };
+            comparison.holds(&source.pick(&comparison.path).unwrap_or_default())
+        };
+        let fits = |exit: &Exit| matches!(&exit.cause, Cause::Result(all) if all.iter().all(holds));
+        let exit =
+            self.exits.iter().position(fits).expect("the last exit for a result has no condition");
+        (exit, pick(&self.gives, result))
+    }
+
+    /// The exits that need neither a result nor another event, each with its event.
+    pub fn ways_out(&self) -> impl Iterator<Item = (usize, &String)> + Clone {
+        let is_free =
+            |exit: &Exit| matches!(exit.cause, Cause::Error(_) | Cause::Failure | Cause::Time);
+        self.exits
+            .iter()
+            .enumerate()
+            .filter(move |(_, it)| is_free(it))
+            .map(|(exit, it)| (exit, &it.events[0]))
+    }
+
+    pub fn exit_for(&self, cause: &Cause) -> Option<usize> {
+        self.exits.iter().position(|exit| exit.cause == *cause)
+    }
+}
+
+pub(crate) fn root_of(path: &str) -> &str {
+    path.split('.').next().unwrap_or(path)
+}
+
+/// The values that `gives` names, as far as `from` has them.
+pub(crate) fn pick(gives: &BTreeMap<String, String>, from: &Variables) -> Variables {
+    gives.iter().filter_map(|(value, path)| Some((value.clone(), from.pick(path)?))).collect()
+}

@@ -1,0 +1,176 @@
+//! One instance: where it stands, its history, and the way out of a blocked step.
+
+use axum::{
+    Form,
+    extract::{Path, Query, State},
+    http::StatusCode,
+    response::{Html, IntoResponse, Redirect, Response},
+};
+use bptl_core::{Error, redact, without_values};
+use bptl_recipe::{Change, Engine, Failure, OpenStep, Record, Resolution, Status, code};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{figure, instance_path, recipe_path, status_badge};
+use crate::pages::{Column::Text, Problem, Role, View, link_to};
+
+/// The latest lines of a history that are shown.
+const HISTORY: usize = 300;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fields {
+    id: String,
+    step: String,
+    /// `retry`, `result`, or `event:NAME`.
+    action: String,
+    result: String,
+}
+
+pub(super) async fn show(
+    State(engine): State<Engine>,
+    Path(recipe): Path<String>,
+    Query(fields): Query<Fields>,
+    view: View,
+) -> Result<Html<String>, Problem> {
+    page(&engine, &recipe, &Fields { id: fields.id, ..Fields::default() }, None, &view).await
+}
+
+pub(super) async fn unblock(
+    State(engine): State<Engine>,
+    Path(recipe): Path<String>,
+    view: View,
+    Form(fields): Form<Fields>,
+) -> Result<Response, Problem> {
+    let (instance, step) = (engine.instance(&recipe, &fields.id), &fields.step);
+    let by = view.user.as_ref().map_or("", |user| &user.name);
+    let done = match (fields.action.as_str(), fields.action.strip_prefix("event:")) {
+        ("retry", _) => instance.retry(step, by).await,
+        (_, Some(event)) => instance.resolve(step, Resolution::Event(event.to_owned()), by).await,
+        _ => match serde_json::from_str(&fields.result) {
+            Ok(result) => instance.resolve(step, Resolution::Result(result), by).await,
+            Err(error) => {
+                Err(Error::invalid_input(format!("JSON: {}", without_values(&error.to_string()))))
+            }
+        },
+    };
+    Ok(match done {
+        Ok(()) => Redirect::to(&instance_path(&recipe, &fields.id)).into_response(),
+        Err(error) => (
+            StatusCode::UNPROCESSABLE_ENTITY,
+            page(&engine, &recipe, &fields, Some(error), &view).await?,
+        )
+            .into_response(),
+    })
+}
+
+/// Values are shown by name only, since they may be personal.
+async fn page(
+    engine: &Engine,
+    recipe: &str,
+    typed: &Fields,
+    refusal: Option<Error>,
+    view: &View,
+) -> Result<Html<String>, Problem> {
+    let state =
+        engine.instance(recipe, &typed.id).state().await.map_err(|error| match error.code() {
+            code::UNKNOWN_RECIPE | code::UNKNOWN_INSTANCE | bptl_core::code::INVALID_INPUT => {
+                view.not_found()
+            }
+            _ => view.failed()(error),
+        })?;
+    let facts = view.facts([
+        (view.t("Recipe", "Recept"), html! { a href=(recipe_path(recipe, None, 0)) { (recipe) } " " span.muted { (state.recipe.version()) } }),
+        (view.t("Started", "Gestart"), view.time(state.started_at.0)),
+        (view.t("Tasks", "Taken"), html! { a href=(link_to("/ui/tasks", [("search", &state.id)])) { (view.t("In the task log", "In het takenlog")) } }),
+        (view.t("Expects", "Verwacht"), html! { (state.expects.join(", ")) }),
+        (view.t("Values", "Waarden"), html! { (state.values.keys().cloned().collect::<Vec<_>>().join(", ")) }),
+    ]);
+    let open = state.steps.iter().map(|step| {
+        let until = step.until.map(|until| view.time(until.0)).unwrap_or_default();
+        [html! { (step.name) }, status_badge(view, step.status), until]
+    });
+    let open = view
+        .table([Text(view.t("Step", "Stap")), Text("Status"), Text(view.t("Until", "Tot"))], open);
+    let is_shown = |record: &&Record| record.change != Change::Started;
+    let history = state.history.iter().rev().filter(is_shown).take(HISTORY).map(|record| {
+        [html! { (record.name) small { (view.time(record.at.0)) } }, describe(view, record)]
+    });
+    let history = view.table(
+        [
+            Text(view.t("Step or event", "Stap of gebeurtenis")),
+            Text(view.t("What happened", "Wat er gebeurde")),
+        ],
+        history,
+    );
+    let content = html! {
+        @if let Some(error) = refusal { p.banner.bad role="alert" { (error) } }
+        section.card { (facts) }
+        @for step in state.steps.iter().filter(|step| step.status == Status::Blocked) { (blocked(view, recipe, step, typed)) }
+        .beside {
+            div {
+                @if !state.steps.is_empty() { section.card.compact { h2 { (view.t("Open steps", "Open stappen")) } (open) } }
+                section.card.compact { h2 { (view.t("History, the latest first", "Verloop, het laatste eerst")) } (history) }
+            }
+            (figure(view.t("Where it stands", "De stand van zaken"), &state.draw()))
+        }
+    };
+    Ok(view.page_with(&redact(&state.id), status_badge(view, state.status), content))
+}
+
+fn failure(error: &Failure) -> Markup {
+    html! { .message.bad { strong { (error.code) } " " bdi { (error.message) } } }
+}
+
+fn blocked(view: &View, recipe: &str, step: &OpenStep, typed: &Fields) -> Markup {
+    let result = if typed.step == step.name { &typed.result } else { "{}" };
+    html! { section.card {
+        h2 { (step.name) " " (status_badge(view, step.status)) }
+        @if let Some(error) = &step.error { (failure(error)) }
+        @if view.user.as_ref().is_some_and(|user| user.role == Role::Operator) {
+            form.unblock method="post" action={ "/ui/recipes/" (recipe) "/unblock" } {
+                input type="hidden" name="id" value=(typed.id);
+                input type="hidden" name="step" value=(step.name);
+                div {
+                    button.primary name="action" value="retry" { (view.t("Try again", "Opnieuw proberen")) }
+                    @for event in &step.ways_out {
+                        button name="action" value={ "event:" (event) } { (view.t("Go on with ", "Verder met ")) (event) }
+                    }
+                }
+                details open[typed.step == step.name] {
+                    summary { (view.t("The work was done by hand", "Het werk is met de hand gedaan")) }
+                    label { (view.t("The unit's result, in JSON", "Het resultaat van de unit, in JSON")) textarea name="result" rows="3" { (result) } }
+                    button name="action" value="result" { (view.t("Go on with this result", "Verder met dit resultaat")) }
+                }
+            }
+        }
+    } }
+}
+
+fn describe(view: &View, record: &Record) -> Markup {
+    let others = |events: &[String]| {
+        events.iter().filter(|it| **it != record.name).cloned().collect::<Vec<_>>().join(", ")
+    };
+    html! { @match &record.change {
+        Change::Started => {}
+        Change::Told { id } => { (view.t("Came from outside", "Kwam van buiten")) small { bdi { (redact(id)) } } }
+        Change::Retried { by } => { (view.t("Tried again by ", "Opnieuw geprobeerd door ")) bdi { (by) } }
+        Change::PastLimit { events } => { (view.t("Past its limit: ", "Over de limiet: ")) (others(events)) }
+        Change::Failed { error, retry_at } => {
+            @match retry_at {
+                Some(at) => { (view.t("Failed; again at ", "Mislukt; opnieuw om ")) (view.time(at.0)) }
+                None => (view.t("Failed, and blocked", "Mislukt, en geblokkeerd")),
+            }
+            (failure(error))
+        }
+        Change::Ended { events, waiting_ms, running_ms, error, by } => {
+            @match by {
+                Some(by) => { (view.t("Resolved by ", "Opgelost door ")) bdi { (by) } }
+                None => (view.t("Ended", "Geëindigd")),
+            }
+            @if !others(events).is_empty() { ": " strong { (others(events)) } }
+            small { (view.duration((waiting_ms + running_ms) as i64)) }
+            @if let Some(error) = error { (failure(error)) }
+        }
+    } }
+}
