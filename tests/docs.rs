@@ -11,3 +11,11 @@ struct WritingAUnit;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/worker.md")]
 struct Worker;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/documents.md")]
+struct Documents;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/purpose.md")]
+struct Purpose;

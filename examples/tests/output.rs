@@ -29,3 +29,15 @@ fn the_in_house_engine_gets_past_a_failure() {
         "\"ZAAK-2027-0000000001\" closed on \"2027-01-15\"\n"
     );
 }
+
+#[test]
+fn the_permit_is_decided_within_its_moved_deadline() {
+    assert_eq!(
+        output_of(env!("CARGO_BIN_EXE_permit")),
+        "The applicant is of age: true\n\
+         ZAAK-2027-0000000001 has the attachment DOCUMENT-2027-0000000001\n\
+         Suspended for at most 14 days: due on 2027-03-26\n\
+         Resumed after 5 days: due on 2027-03-17\n\
+         BESLUIT-2027-0000000001: Afgehandeld as Verleend on 2027-01-20\n"
+    );
+}

@@ -5,6 +5,7 @@ mod binding;
 mod brp_samples;
 mod credentials;
 mod executor;
+mod files;
 mod gateways;
 mod lists;
 mod privacy;

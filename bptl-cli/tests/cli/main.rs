@@ -2,6 +2,7 @@
 
 #[path = "../../../tests/postgres/databases.rs"]
 mod databases;
+mod files;
 mod logboek;
 mod pages;
 mod run;

@@ -1,15 +1,15 @@
-use std::path::{Path, PathBuf};
+mod output;
+mod variables;
 
-use bptl::{
-    CancellationToken, Outcome, Task, Topic, Variables, Verdict, code, did_you_mean, redact,
-    without_values,
-};
+use std::path::PathBuf;
+
+use bptl::{CancellationToken, Outcome, Task, Variables, Verdict, code, files::StagedFile, schema};
 use serde_json::Value;
 
+use self::output::Output;
 use crate::{
     Program, config,
     failure::{Failure, print},
-    files::read_text,
     signals,
 };
 
@@ -24,6 +24,12 @@ pub struct Run {
     /// The variables, as a JSON object; `-` is stdin
     #[arg(long, value_name = "FILE")]
     vars: Option<PathBuf>,
+    /// Gives a file on this machine as the variable NAME
+    #[arg(long, value_name = "NAME=PATH", value_parser = named_path)]
+    file: Vec<(String, PathBuf)>,
+    /// Writes the file that the unit gives to this new file
+    #[arg(long, value_name = "PATH")]
+    output: Option<PathBuf>,
     /// Identifies the work: a second run with the same id finishes the first
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     task_id: Option<String>,
@@ -34,9 +40,26 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self, program: &Program) -> Result<(), Failure> {
-        let variables = self.vars.as_deref().map(read_variables).transpose()?.unwrap_or_default();
+        let variables = self.vars.as_deref().map(variables::read).transpose()?.unwrap_or_default();
+        let id = self.task_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let mut task = Task::new(&self.topic, &id, variables).dry_run(self.dry_run);
+        for (name, path) in &self.file {
+            task = task.attach(name, StagedFile::open(path).await.map_err(Failure::usage)?);
+        }
+        let mut output = None;
+        if let Some(path) = &self.output {
+            let (file, stream) = Output::begin(path)?;
+            (output, task) = (Some(file), task.download_to(stream));
+        }
         let (executor, _) = program.assemble(&config::File::load(&self.config)?)?;
-        warn_of_near_misses(executor.topic(&self.topic).map_err(Failure::usage)?, &variables);
+        let topic = executor.topic(&self.topic).map_err(Failure::usage)?;
+        variables::warn_of_near_misses(topic, &task.variables);
+        let is_file = |field: &schema::Field| {
+            schema::fields(field.schema).iter().any(|it| it.name == "filename")
+        };
+        if output.is_some() && !schema::fields(topic.unit().output_schema()).iter().any(is_file) {
+            return Err(Failure::usage(format!("{} gives no file for --output", self.topic)));
+        }
 
         let stop = CancellationToken::new();
         let (terminated, stopper) = (signals::termination(), stop.clone());
@@ -45,34 +68,16 @@ impl Run {
             eprintln!("stopping: a request that has been sent is awaited");
             stopper.cancel();
         });
-        let id = self.task_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let outcome = executor
-            .execute(Task::new(&self.topic, &id, variables).dry_run(self.dry_run).stop(stop))
-            .await;
+        let outcome = executor.execute(task.stop(stop)).await;
+        output.filter(|_| outcome.error().is_none()).map(Output::finish).transpose()?;
         report(outcome, self.task_id.is_none().then_some(&id))
     }
 }
 
-fn read_variables(path: &Path) -> Result<Variables, Failure> {
-    serde_json::from_str(&read_text(path)?).map_err(|error| {
-        Failure::usage(format!(
-            "{}: expected a JSON object of variables: {}",
-            path.display(),
-            without_values(&error.to_string())
-        ))
-    })
-}
-
-/// A unit ignores variables that it does not know, so a slip in an optional one would go unseen.
-fn warn_of_near_misses(topic: &Topic, variables: &Variables) {
-    let Some(wanted) = topic.wanted_variables() else { return };
-    for name in variables.keys().filter(|name| !wanted.contains(name.as_str())) {
-        let hint =
-            did_you_mean(name, wanted.iter().filter(|wanted| !variables.contains_key(**wanted)));
-        if !hint.is_empty() {
-            eprintln!("warning: `{}` is not read{hint}", redact(name));
-        }
-    }
+fn named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (name, path) =
+        text.split_once('=').ok_or("expected NAME=PATH, such as bestand=aanvraag.pdf")?;
+    Ok((name.to_owned(), path.into()))
 }
 
 fn report(outcome: Outcome, made_up_id: Option<&String>) -> Result<(), Failure> {
