@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use bptl_core::{Error, Result};
-use bptl_store::{
-    STORE,
-    recipes::{Change, Storage},
-};
+use bptl_core::{Error, Result, code::STORE};
+use bptl_store::recipes::{Change, Storage};
 use tokio::sync::{mpsc, oneshot};
 
 const LARGEST_BATCH: usize = 500;

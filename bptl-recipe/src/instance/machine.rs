@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use bptl_core::{Error, Result, Timestamp, Variables};
-use bptl_store::{STORE, recipes::Status};
+use bptl_core::{Error, Result, Timestamp, Variables, code::STORE};
+use bptl_store::recipes::Status;
 
 use super::{
     Change, Record,

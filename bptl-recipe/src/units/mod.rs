@@ -65,7 +65,7 @@ async fn write<T: Send + 'static>(
     cx: &Context,
     change: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
-    let is_refusal = |error: &Error| error.code() != bptl_store::STORE;
+    let is_refusal = |error: &Error| error.code() != bptl_core::code::STORE;
     let change = async move {
         change.await.map_err(|it| if is_refusal(&it) { it.without_effect() } else { it })
     };

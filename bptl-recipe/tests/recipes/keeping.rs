@@ -6,10 +6,10 @@ use std::{
     time::Duration,
 };
 
-use bptl_core::{Error, Result, async_trait, jiff::Timestamp, variables};
+use bptl_core::{Error, Result, async_trait, code::STORE, jiff::Timestamp, variables};
 use bptl_recipe::{Memory, Message, Status, Storage, code};
 use bptl_store::{
-    STORE, Store, StoreConfig,
+    Store, StoreConfig,
     recipes::{Change, Hold, InstanceKey, Stored},
 };
 use serde_json::json;
