@@ -1,114 +1,23 @@
-//! Element templates: a form in the Camunda Modeler for each topic, from the types of its unit.
+//! For those who draw processes: checks of BPMN models, and element templates for the modeler.
+//!
+//! ```no_run
+//! use bptl_modeler::{Check, Model};
+//!
+//! # async fn example(executor: bptl_core::Executor) -> Result<(), Box<dyn std::error::Error>> {
+//! let model = Model::parse("permit.bpmn", std::fs::read("permit.bpmn")?)?;
+//! let report = Check::new(&executor).models(&[model]).await;
+//! assert!(report.passes(), "{report}");
+//! # Ok(()) }
+//! ```
 
-use bptl_core::{
-    Topic,
-    schema::{self, Field, SKIP},
-};
-use serde_json::{Value, json};
+mod check;
+mod configuration;
+mod finding;
+mod model;
+mod template;
 
-/// The engine that a template is for. The two have different formats.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Platform {
-    /// Camunda 7, Operaton and CIB seven.
-    Camunda7,
-    /// Camunda 8.
-    Camunda8,
-}
-
-const SETTINGS: [(&str, &str); 6] = [
-    ("resultVariable", "One variable that gets the whole result."),
-    ("errors", "The error codes that become BPMN errors, separated by commas. Catch each of them."),
-    ("retries", "How often a transient failure is retried."),
-    ("retryDelay", "The wait before the first retry, such as 30s."),
-    ("timeout", "How long one attempt may take, such as 5m."),
-    ("key", "A variable that identifies the work, in place of the task's id."),
-];
-
-/// The template of a topic. Put several in one JSON array to make a file for the modeler.
-pub fn template(topic: &Topic, platform: Platform) -> Value {
-    let (name, spec) = (topic.name(), topic.unit().spec());
-    let hidden = |value: &str, binding: Value| json!({ "type": "Hidden", "value": value, "binding": binding });
-    let mut properties = match platform {
-        Platform::Camunda7 => vec![
-            hidden("external", json!({ "type": "property", "name": "camunda:type" })),
-            hidden(name, json!({ "type": "property", "name": "camunda:topic" })),
-        ],
-        Platform::Camunda8 => {
-            vec![hidden(name, json!({ "type": "zeebe:taskDefinition", "property": "type" }))]
-        }
-    };
-    let (input, output) = (topic.input_schema(), topic.output_schema());
-    let mut fields = schema::fields(&input);
-    fields.sort_by_key(|field| !field.required);
-    properties.extend(fields.into_iter().map(|field| input_property(field, platform)));
-    properties.extend(SETTINGS.map(|(setting, description)| {
-        let codes: Vec<_> = spec.errors.iter().filter(|_| setting == "errors").map(|(code, _)| code.as_str()).collect();
-        let choices = if codes.is_empty() { String::new() } else { format!(" This unit has: {}.", codes.join(", ")) };
-        let mut property = json!({ "label": setting, "description": format!("{description}{choices}"), "type": "String", "group": "settings" });
-        property["binding"] = match platform {
-            Platform::Camunda7 => json!({ "type": "camunda:property", "name": format!("bptl.{setting}") }),
-            Platform::Camunda8 => json!({ "type": "zeebe:taskHeader", "key": format!("bptl.{setting}") }),
-        };
-        property
-    }));
-    let sets: Vec<_> = schema::fields(&output).iter().map(|field| field.name).collect();
-    let sets = if sets.is_empty() { String::new() } else { format!(" Sets {}.", sets.join(", ")) };
-    json!({
-        "id": format!("bptl.{name}"),
-        "name": name,
-        "description": format!("{}{sets}", spec.summary).trim(),
-        "appliesTo": ["bpmn:ServiceTask"],
-        "groups": [{ "id": "input", "label": "Input" }, { "id": "settings", "label": "Settings" }],
-        "properties": properties,
-    })
-}
-
-fn input_property(field: Field, platform: Platform) -> Value {
-    let mut expected = schema::describe(field.schema);
-    expected[..1].make_ascii_uppercase();
-    // The modeler shows a description as HTML.
-    let description = format!("{} {expected}.", field.description())
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('`', "");
-    let mut property = json!({ "label": field.name, "description": description.trim(), "type": "String", "group": "input" });
-    match platform {
-        Platform::Camunda7 => {
-            property["binding"] = json!({ "type": "camunda:inputParameter", "name": field.name });
-            property["value"] = inherited(field).into();
-            if field.required && field.schema.get(SKIP).is_none() {
-                property["constraints"] = json!({ "notEmpty": true });
-            }
-        }
-        // An empty field makes no mapping, so the process's own variable is read.
-        Platform::Camunda8 => {
-            property["binding"] = json!({ "type": "zeebe:input", "name": field.name });
-            (property["optional"], property["feel"]) = (true.into(), "optional".into());
-        }
-    }
-    property
-}
-
-/// In Camunda 7 an empty field would hide the process's variable behind a null. So each starts as
-/// the expression for what the unit would read without it.
-fn inherited(field: Field) -> String {
-    let quoted = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
-    let read = |name: &str| format!("execution.getVariable({})", quoted(name));
-    let mut names: Vec<_> = field.names().collect();
-    let last = match &field.schema["default"] {
-        Value::String(text) if !text.is_empty() => quoted(text),
-        default @ (Value::Number(_) | Value::Bool(true)) => default.to_string(),
-        // A missing variable that is required fails here, and does not turn into a skip.
-        _ if field.required
-            && names.len() == 1
-            && field.name.chars().all(char::is_alphanumeric) =>
-        {
-            return format!("${{{}}}", field.name);
-        }
-        _ => read(names.pop().unwrap_or(field.name)),
-    };
-    let expression = names.iter().rfold(last, |otherwise, name| {
-        format!("execution.hasVariable({}) ? {} : {otherwise}", quoted(name), read(name))
-    });
-    format!("${{{expression}}}")
-}
+pub use check::Check;
+pub use configuration::{check_services, check_settings};
+pub use finding::{Finding, Kind, Level, Report};
+pub use model::{Dialect, Model};
+pub use template::{Platform, template};

@@ -1,0 +1,130 @@
+//! Topic mappings, and the engine and callers that bring their tasks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bptl::{Executor, Url};
+
+use super::{
+    Plan, Section,
+    export::{Export, Record},
+    services::{SERVICE, Services, address, allow_http},
+    unique,
+};
+use crate::commands::init::{
+    apis_of,
+    text::{Text, quote},
+};
+
+/// The topics that were carried over, each with its mapping.
+pub type Topics<'a> = BTreeMap<&'a str, &'a Record>;
+
+pub fn write<'a>(
+    plan: &mut Plan,
+    export: &'a Export,
+    executor: &Executor,
+    services: &Services,
+) -> Topics<'a> {
+    let links = export.grouped("tasks.defaultservice", "task_mapping");
+    let mappings = export.all("tasks.taskmapping").iter();
+    let mut topics: Topics =
+        mappings.map(|mapping| (mapping.text("topic_name"), mapping)).collect();
+    let offered: BTreeSet<_> = services.values().map(|service| service.api).collect();
+    topics.retain(|name, mapping| {
+        let callback = mapping.text("callback");
+        let spec = executor.topic(callback).ok().map(|unit| unit.unit().spec());
+        let Some(spec) = spec.filter(|_| mapping.text("engine_type") != "openklant") else {
+            let why = if spec.is_some() { ", fed by Open Klant" } else { "" };
+            plan.say(Section::NoSuccessor, format_args!("topic `{name}`: {callback}{why}"));
+            return false;
+        };
+        let mut table = Text::default();
+        table.table("topics", name);
+        table.set("unit", &spec.name);
+        let linked = links.get(&mapping.pk).into_iter().flatten();
+        let linked = linked.filter_map(|link| services.get(&export.position(SERVICE, link.get("service"))?));
+        let linked: Vec<_> = linked.collect();
+        let mut lacking = None;
+        for api in apis_of(spec) {
+            match linked.iter().filter(|service| service.api == api).collect::<Vec<_>>()[..] {
+                [only] if only.name != api => table.set(&format!("services.{api}"), &only.name),
+                [_, _, ..] => lacking = Some(format!("it has several services for `{api}`; choose one in its `services`")),
+                [] if !offered.contains(api) => lacking = Some(format!("add [services.{api}]")),
+                _ => {}
+            }
+        }
+        if spec.name == "zaken.set-eigenschap" {
+            table.comment("BPTL skipped a name that the zaaktype lacks. Remove this to make that an incident.");
+            table.line("preset.ignoreUnknown = true");
+        }
+        match &lacking {
+            Some(what) => {
+                plan.text.switched_off(&table);
+                plan.say(Section::ToDo, format_args!("topic `{name}` is commented out: {what}"));
+            }
+            None => plan.text.line(table.as_str().trim_end()),
+        }
+        lacking.is_none()
+    });
+    topics
+}
+
+pub fn write_engine(plan: &mut Plan, export: &Export, topics: &Topics) {
+    let settings = export.all("django_camunda.camundaconfig").first();
+    let Some(camunda) = settings.filter(|camunda| *camunda.get("enabled") != false) else {
+        return plan.say(
+            Section::ToDo,
+            "the export has no enabled Camunda: add [engines.NAME] if you use one",
+        );
+    };
+    let root = Url::parse(camunda.text("root_url"))
+        .and_then(|root| root.join(camunda.text("rest_api_path")));
+    let url = address(plan, "engines.camunda", root.as_ref().map_or("", Url::as_str));
+    plan.text.table("engines", "camunda");
+    plan.text.set("type", "camunda7");
+    plan.text.set("url", &url);
+    allow_http(plan, "engines.camunda", &url);
+    if let Some(header) = Some(camunda.text("auth_header").trim()).filter(|it| !it.is_empty()) {
+        let secret = plan.secret("camunda", header);
+        plan.text.line(format_args!(
+            "auth = {{ type = \"header\", name = \"Authorization\", value = {secret} }}"
+        ));
+    }
+    plan.text
+        .comment("To move one topic at a time, list here only those that BPTL no longer fetches.");
+    plan.text.line("topics = [");
+    for (name, mapping) in
+        topics.iter().filter(|(_, it)| matches!(it.text("engine_type"), "camunda" | ""))
+    {
+        match *mapping.get("active") == false {
+            true => plan.text.line(format_args!("    # {},  # not active in BPTL", quote(name))),
+            false => plan.text.line(format_args!("    {},", quote(name))),
+        }
+    }
+    plan.text.line("]");
+}
+
+/// They are commented out: a token may be long forgotten, and would open every topic.
+pub fn write_callers(plan: &mut Plan, export: &Export) {
+    let mut names = BTreeSet::new();
+    for token in export.all("authtoken.token") {
+        let user = export.find("accounts.user", token.get("user"));
+        if user.is_some_and(|user| *user.get("is_active") == false) {
+            continue;
+        }
+        let name =
+            unique(user.map_or("caller", |user| user.text("username")), |it| names.contains(it));
+        let secret = plan.secret(&format!("caller-{name}"), token.pk.as_str().unwrap_or_default());
+        let mut table = Text::default();
+        table.table("callers", &name);
+        table.line(format_args!("token = {secret}"));
+        table.line("require_key = false  # as in BPTL: a repeated request writes again");
+        plan.text.switched_off(&table);
+        plan.say(
+            Section::ToDo,
+            format_args!(
+                "callers.{name} is commented out: switch it on if it still uses the REST API"
+            ),
+        );
+        names.insert(name);
+    }
+}

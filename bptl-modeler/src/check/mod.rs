@@ -1,0 +1,143 @@
+//! Checking models against an executor's topics and its catalogue.
+
+mod catalogue;
+pub(crate) mod errors;
+mod flow;
+mod inputs;
+mod needs;
+mod parallel;
+mod tasks;
+mod zaaktypen;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bptl_core::Executor;
+
+use self::{
+    errors::Callers,
+    flow::Flow,
+    tasks::{Binder, Tasks},
+    zaaktypen::Lookup,
+};
+use crate::{
+    Dialect, Finding, Model, Report,
+    model::{Id, Process},
+};
+
+/// Checks BPMN models before they are deployed. It writes nothing, and reads only the catalogue.
+///
+/// The executor's observers see each look-up as a task of the topic `check`.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Check<'a> {
+    executor: &'a Executor,
+    polled: BTreeMap<Dialect, BTreeSet<String>>,
+    other_topics: BTreeSet<String>,
+    given: Option<BTreeSet<String>>,
+    zaaktype: Option<String>,
+    application: Option<String>,
+    is_offline: bool,
+}
+
+fn names(names: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = String> {
+    names.into_iter().map(Into::into)
+}
+
+impl<'a> Check<'a> {
+    /// A check against the configured topics of `executor`.
+    pub fn new(executor: &'a Executor) -> Self {
+        Self {
+            executor,
+            polled: BTreeMap::new(),
+            other_topics: BTreeSet::new(),
+            given: None,
+            zaaktype: None,
+            application: None,
+            is_offline: false,
+        }
+    }
+
+    /// Adds topics or units that are taken from engines of this kind. Once it is called for a
+    /// kind, no others count.
+    pub fn polled(
+        mut self,
+        dialect: Dialect,
+        topics: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.polled.entry(dialect).or_default().extend(names(topics));
+        self
+    }
+
+    /// Accepts topics that another worker takes.
+    pub fn other_topics(mut self, topics: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.other_topics.extend(names(topics));
+        self
+    }
+
+    /// Names all the variables that come from outside the models: from the start, forms, messages
+    /// and other workers. Any other input that a model does not set is then an error.
+    pub fn given(mut self, variables: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.given.get_or_insert_default().extend(names(variables));
+        self
+    }
+
+    /// The identificatie or URL of the zaaktype, for tasks on a zaak that comes from outside.
+    pub fn zaaktype(self, zaaktype: impl Into<String>) -> Self {
+        Self { zaaktype: Some(zaaktype.into()), ..self }
+    }
+
+    /// The application that reads the catalogue, where applications are configured. Tasks then
+    /// need `bptlAppId` too.
+    pub fn application(self, id: impl Into<String>) -> Self {
+        Self { application: Some(id.into()), ..self }
+    }
+
+    /// Leaves the catalogue out, so that nothing is called.
+    pub fn offline(self, is_offline: bool) -> Self {
+        Self { is_offline, ..self }
+    }
+
+    /// Checks models together: one may call another, pass it variables and catch its errors.
+    pub async fn models(&self, models: &[Model]) -> Report {
+        let (mut findings, lookups) = self.read(models);
+        findings.extend(catalogue::ask(self, lookups).await);
+        findings.sort_by(|a, b| (&a.file, a.line, a.level).cmp(&(&b.file, b.line, b.level)));
+        findings.dedup();
+        Report { findings }
+    }
+
+    fn read<'m>(&self, models: &'m [Model]) -> (Vec<Finding>, Vec<Lookup<'m>>) {
+        let (mut findings, mut lookups) = (Vec::new(), Vec::new());
+        let sites = || {
+            let each = |model: &'m Model| {
+                model.processes.iter().map(|process| Site { file: &model.name, process })
+            };
+            models.iter().flat_map(each)
+        };
+        let (mut binder, mut callers) = (Binder::new(self), Callers::new(sites()));
+        for site in sites() {
+            let tasks: Tasks = binder.bind(site, &mut findings);
+            let flow = Flow::new(site.process, &tasks);
+            let passed = callers.passed_to(site.process);
+            let inputs = inputs::check(self, site, &tasks, &flow, &passed, &mut findings);
+            lookups.extend(zaaktypen::lookups(self, site, &tasks, &flow, &inputs));
+            errors::check(site, &tasks, &mut callers, &mut findings);
+            parallel::check(site, &tasks, &flow, &mut findings);
+        }
+        (findings, lookups)
+    }
+}
+
+/// A process, with the file that it is in.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    file: &'a str,
+    process: &'a Process,
+}
+
+impl Site<'_> {
+    fn place(&self, finding: Finding, id: Id, line: usize) -> Finding {
+        let element = &self.process.elements[id];
+        finding.in_file(self.file, Some(line)).about(&element.id).labelled(&element.label)
+    }
+}

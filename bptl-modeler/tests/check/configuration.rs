@@ -1,0 +1,87 @@
+use bptl_core::{ApplicationConfig, Config, TopicConfig, service::Auth};
+use bptl_modeler::{Kind, Level::*, Report, check_services, check_settings};
+use bptl_testkit::{Reply, TestHost};
+use serde_json::json;
+
+use crate::support::*;
+
+fn wrong_secret() -> Auth {
+    Auth::Zgw { client_id: "nobody".into(), secret: "wrong".into() }
+}
+
+async fn connections(edit: impl Fn(&mut Config) + Send + Sync + 'static) -> Report {
+    let host = host(edit).await;
+    let findings = check_services(&host.executor(), &Default::default()).await;
+    assert!(
+        host.requests().iter().all(|it| it.method == "GET" || it.url.path().ends_with("/personen"))
+    );
+    Report { findings }
+}
+
+#[tokio::test]
+async fn a_name_that_has_no_effect_is_a_warning() {
+    let host = host(|config| {
+        config.services.retain(|name, _| name == "zaken" || name == "catalogi");
+        config.services.insert("catalogus".into(), config.services["catalogi"].clone());
+        let errors = vec!["never-heard-of".into()];
+        config
+            .topics
+            .insert("odd".into(), TopicConfig { errors, ..TopicConfig::new("zaken.set-status") });
+    });
+    let report = Report { findings: check_settings(&host.await.executor()) };
+    let expected = [
+        (Warning, Kind::Configuration, "services.catalogus"),
+        (Warning, Kind::UnraisedError, "topics.odd.errors"),
+    ];
+    assert_eq!(faults(&report), expected);
+}
+
+#[tokio::test]
+async fn each_service_is_read_from() {
+    assert_clean(&connections(|_| {}).await);
+    for name in ["zaken", "catalogi", "brp"] {
+        let report =
+            connections(move |it| it.services.get_mut(name).unwrap().auth = wrong_secret()).await;
+        only(&report, Error, Kind::Rights, &format!("services.{name}"));
+    }
+    let report = connections(|config| {
+        let zaken = config.services.get_mut("zaken").unwrap();
+        zaken.url = zaken.url.to_string().replace("v1", "v9").parse().unwrap();
+    });
+    only(&report.await, Error, Kind::Connection, "services.zaken");
+}
+
+#[tokio::test]
+async fn each_applications_own_credentials_are_tried() {
+    let shared = ["zaken", "catalogi", "documenten", "besluiten", "brp"].map(String::from).to_vec();
+    let own =
+        ApplicationConfig { auth: [("zaken".into(), wrong_secret())].into(), ..Default::default() };
+    let all = [
+        ("own".to_owned(), own),
+        ("shares".to_owned(), ApplicationConfig { shared, ..Default::default() }),
+    ];
+    let applications = std::collections::BTreeMap::from(all.clone());
+    let host = host(move |config| config.applications = all.clone().into()).await;
+    let report = Report { findings: check_services(&host.executor(), &applications).await };
+    only(&report, Error, Kind::Rights, "applications.own.auth.zaken");
+}
+
+#[tokio::test]
+async fn scopes_come_from_the_autorisaties_api() {
+    let host = TestHost::builder()
+        .units(bptl_zaken::units())
+        .stub_service("autorisaties", |_: &mut (), request| {
+            let client = request.url.query_pairs().next().unwrap().1;
+            let rights = json!([{ "component": "zrc", "scopes": ["zaken.lezen", "zaken.aanmaken"] }]);
+            let application = json!({ "clientIds": [client], "heeftAlleAutorisaties": false, "autorisaties": rights });
+            Reply::json(200, json!({ "next": null, "results": [application] }))
+        })
+        .configure(|config| {
+            let units = ["zaken.create-zaak", "zaken.set-status", "zaken.find-zaak"];
+            config.topics = units.map(|unit| (unit.to_owned(), TopicConfig::new(unit))).into();
+        });
+    let executor = host.build().await.unwrap().executor();
+    let report = Report { findings: check_services(&executor, &Default::default()).await };
+    let finding = only(&report, Warning, Kind::Rights, "services.zaken");
+    assert!(finding.message.contains("`zaken.statussen.toevoegen`, which zaken.set-status"));
+}
