@@ -104,7 +104,7 @@ fn each_connection_is_tried() {
     let errors = folder.findings("error", "");
     let found: Vec<_> = errors.iter().map(|it| json!([it["kind"], it["element"]])).collect();
     let expected =
-        [["rights", "services.zaken"], ["connection", "engines.main"], ["connection", "store"]];
+        [["rights", "services.zaken"], ["connection", "engines.main"], ["configuration", "store"]];
     assert_eq!(json!(found), json!(expected));
     assert!(folder.findings("error", "--offline").is_empty());
 }
