@@ -4,6 +4,7 @@ use bptl::{
     Error, Executor,
     logboek::Logboek,
     recipe::{Engine, EngineBuilder, Link},
+    registers::internetaken::Internetaken,
     server::{Host, pages::Pages},
     store::{Store, TaskLog},
     worker::{Engines, Timetable, Worker},
@@ -24,6 +25,7 @@ pub struct Assembly {
 pub struct Hosts {
     pub worker: Worker,
     pub timetable: Option<Timetable>,
+    pub internetaken: Option<Internetaken>,
     pub rest: Host,
     pub pages: Option<Pages>,
     pub recipes: Option<(EngineBuilder, Store)>,
@@ -102,9 +104,11 @@ impl Assembly {
                 Some((builder, self.store_for("recipes")?))
             }
         };
+        let internetaken = file.internetaken.clone().map(|it| Internetaken::new(executor(), it));
         Ok(Hosts {
             worker,
             timetable,
+            internetaken: internetaken.transpose()?,
             rest: Host::new(executor(), callers, hooks)?,
             pages,
             recipes,

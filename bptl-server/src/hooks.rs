@@ -33,7 +33,10 @@ pub(crate) async fn handle(
         return Err(Refusal::unauthorized("The hook's secret is missing or wrong."));
     }
     let variables = variables! { "event": read_json(body).await? };
-    if passes(&hook.filter, "event", &variables) {
+    // Open Notificaties tries a callback with this message before it takes an abonnement.
+    let event = &variables["event"];
+    let is_trial = event["kanaal"] == "test" && event["resource"] == "some_resource";
+    if !is_trial && passes(&hook.filter, "event", &variables) {
         // Otherwise the work would go ahead without them, and the sender would never know.
         let mut picked = host
             .0

@@ -7,6 +7,8 @@ use bptl_core::{
 };
 use serde_json::{Value, json};
 
+use crate::{Sandbox, sandbox::takes_token};
+
 /// The clients that the sandbox knows, and that a real test server must be given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Client {
@@ -78,7 +80,10 @@ impl Reply {
 /// Plain JSON calls to a ZGW server, to arrange records and to look at them. Nothing is recorded,
 /// retried or made to fail.
 #[derive(Clone)]
-pub struct Admin(Arc<Endpoint>);
+pub struct Admin {
+    with_jwt: Arc<Endpoint>,
+    with_token: Arc<Endpoint>,
+}
 
 impl Admin {
     /// A superuser's client for the server at `origin`. Without a `transport`, HTTP is used.
@@ -91,14 +96,18 @@ impl Admin {
         origin: Root,
         transport: Option<Arc<dyn Transport>>,
     ) -> Result<Self> {
-        let config =
-            ServiceConfig { allow_http: true, ..ServiceConfig::new(origin, client.auth()) };
-        Ok(Self(Arc::new(Endpoint::new("test server", config, &[], transport)?)))
+        let with = |auth| {
+            let config =
+                ServiceConfig { allow_http: true, ..ServiceConfig::new(origin.clone(), auth) };
+            Endpoint::new("test server", config, &[], transport.clone()).map(Arc::new)
+        };
+        let token = Auth::Token { token: Sandbox::TOKEN.into() };
+        Ok(Self { with_jwt: with(client.auth())?, with_token: with(token)? })
     }
 
     /// The root of the server.
     pub fn origin(&self) -> &Root {
-        self.0.root()
+        self.with_jwt.root()
     }
 
     /// Sends a request. `target` is a URL, or a path such as `zaken/api/v1/zaken`.
@@ -109,7 +118,8 @@ impl Admin {
             call.headers.insert(name, HeaderValue::from_static("EPSG:4326"));
         }
         let call = body.iter().try_fold(call, Call::json)?;
-        self.0.send(&call).await?.json()
+        let endpoint = if takes_token(call.url.path()) { &self.with_token } else { &self.with_jwt };
+        endpoint.send(&call).await?.json()
     }
 
     /// Reads a record.
@@ -122,7 +132,7 @@ impl Admin {
         let url = format!("{document}/download").parse().map_err(Error::invalid_input)?;
         let mut call = Call::new(Method::GET, url);
         call.headers.insert("accept", HeaderValue::from_static("*/*"));
-        Ok(self.0.send(&call).await?.body.into())
+        Ok(self.with_jwt.send(&call).await?.body.into())
     }
 
     /// Makes a record.

@@ -23,6 +23,6 @@ pub use backend::Backend;
 pub use catalogue::{Catalogue, Installed};
 pub use clock::TestClock;
 pub use host::{HostBuilder, TestHost};
-pub use sandbox::Sandbox;
+pub use sandbox::{Delivery, Sandbox};
 pub use sweep::{Report, Sweep};
 pub use wire::{Exchange, Fault};

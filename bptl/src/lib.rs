@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `tls` (default) | HTTPS, client certificates and private CAs |
 //! | `zaken`, `catalogi`, `documenten`, `besluiten`, `brp` | the units and the typed client of that API |
+//! | `objecten`, `klantinteracties`, `internetaken`, `notificaties`, `bag`, `brk` | that module of `registers`; the feature `registers` is all six |
 //! | `logboek` | Logboek Dataverwerkingen records, over OTLP |
 //! | `nlx` | NLX and FSC outways |
 //! | `worker` | the worker for Camunda 7 and 8, Operaton and Flowable, and the `process.*` units |
@@ -37,7 +38,13 @@ pub use bptl_modeler as modeler;
 pub use bptl_nlx as nlx;
 #[cfg(feature = "recipe")]
 pub use bptl_recipe as recipe;
-#[cfg(feature = "registers")]
+#[cfg(any(
+    feature = "bag",
+    feature = "brk",
+    feature = "klantinteracties",
+    feature = "notificaties",
+    feature = "objecten"
+))]
 pub use bptl_registers as registers;
 #[cfg(feature = "server")]
 pub use bptl_server as server;
@@ -68,7 +75,13 @@ pub fn units() -> Vec<AnyUnit> {
         documenten::units(),
         #[cfg(feature = "toolbox")]
         toolbox::units(),
-        #[cfg(feature = "registers")]
+        #[cfg(any(
+            feature = "bag",
+            feature = "brk",
+            feature = "klantinteracties",
+            feature = "notificaties",
+            feature = "objecten"
+        ))]
         registers::units(),
         #[cfg(feature = "stuf")]
         stuf::units(),

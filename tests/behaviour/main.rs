@@ -13,6 +13,7 @@ mod files;
 mod openapi;
 mod parts;
 mod refusals;
+mod registers;
 mod rest_of_case;
 mod statuses;
 mod support;
@@ -106,6 +107,7 @@ fn main() {
             }
         }
     }
+    trials.extend(registers::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 

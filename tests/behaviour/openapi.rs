@@ -17,6 +17,15 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/catalogi/api/v1", "open-zaak-catalogi.yaml", "vng-catalogi-1.3.3.yaml"),
     ("/documenten/api/v1", "open-zaak-documenten.yaml", "vng-documenten-1.7.0.yaml"),
     ("/haalcentraal/api/brp", "brp-personen-2.7.0.yaml", "brp-personen-2.7.0.yaml"),
+    ("/objecten/api/v2", "objecten-2.7.0.yaml", "objecten-2.7.0.yaml"),
+    ("/klantinteracties/api/v1", "klantinteracties-0.9.0.yaml", "klantinteracties-0.9.0.yaml"),
+    ("/notificaties/api/v1", "open-notificaties.yaml", "open-notificaties.yaml"),
+    (
+        "/lvbag/individuelebevragingen/v2",
+        "bag-individuele-bevragingen-2.6.0.yaml",
+        "bag-individuele-bevragingen-2.6.0.yaml",
+    ),
+    ("/esd/bevragen/v2", "brk-bevragen-2.0.0.yaml", "brk-bevragen-2.0.0.yaml"),
 ];
 
 #[derive(Default)]
@@ -220,6 +229,8 @@ fn convert(schema: &mut Value, side: Side) {
             let properties = keywords.get("properties").cloned().unwrap_or_default();
             let absent = if side == Side::Answer { "writeOnly" } else { "readOnly" };
             if let Some(Value::Array(required)) = keywords.get_mut("required") {
+                // A slip for `korteNaam` in the BAG's file.
+                required.retain(|name| name != "kortNaam");
                 required.retain(|name| {
                     side != Side::Patch && properties[name.as_str().unwrap()][absent] != true
                 });

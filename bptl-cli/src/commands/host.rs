@@ -54,6 +54,7 @@ async fn run(
     let assembly = program.assemble_all(file)?;
     if assembly.engines.is_empty()
         && file.schedules.is_empty()
+        && file.internetaken.is_none()
         && file.recipes.files.is_empty()
         && !takes_requests
     {
@@ -61,7 +62,7 @@ async fn run(
             "the configuration has no engine to take work from: add [engines.NAME]",
         ));
     }
-    let Hosts { worker, timetable, rest, mut pages, recipes } =
+    let Hosts { worker, timetable, internetaken, rest, mut pages, recipes } =
         assembly.hosts(file, takes_requests)?;
     let recipes = match recipes {
         Some((builder, store)) => Some(builder.start(store).await.map_err(Failure::transient)?),
@@ -109,13 +110,18 @@ async fn run(
             timetable.run(stopping.cancelled(), file.worker.drain).await;
         }
     };
+    let taken = async {
+        if let Some(source) = internetaken {
+            source.run(stopping.clone()).await;
+        }
+    };
     let steps = async {
         if let Some(recipes) = &recipes {
             stopping.cancelled().await;
             recipes.stop(file.worker.drain).await;
         }
     };
-    tokio::join!(drain, worker.run(stopping.cancelled()), ticks, steps);
+    tokio::join!(drain, worker.run(stopping.cancelled()), ticks, taken, steps);
     closing.cancel();
     if let Some(server) = server {
         let _ = tokio::time::timeout(LAST_ANSWERS, server).await;

@@ -6,6 +6,7 @@ mod migrate;
 pub mod recipe;
 mod run;
 mod sandbox;
+mod subscribe;
 mod templates;
 mod units;
 
@@ -34,6 +35,8 @@ pub enum Command {
     Migrate(migrate::Migrate),
     /// Check, draw or run a recipe
     Recipe(recipe::Recipe),
+    /// Subscribe a hook to the Notificaties API
+    Subscribe(subscribe::Subscribe),
     /// Print element templates for the Camunda Modeler
     Templates(templates::Templates),
     /// Show the units, or the reference of one
@@ -57,6 +60,7 @@ impl Command {
             Self::Init(command) => command.run(program).await,
             Self::Migrate(command) => command.run(program).await,
             Self::Recipe(command) => command.run(program).await,
+            Self::Subscribe(command) => command.run(program).await,
             Self::Templates(command) => command.run(program),
             Self::Units(command) => command.run(program),
         }

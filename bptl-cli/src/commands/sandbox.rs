@@ -85,6 +85,9 @@ fn write_config(path: &Path, address: SocketAddr) -> Result<(), Failure> {
                 r#"type = "header", name = "{name}", value = "{}""#,
                 testkit::Sandbox::BRP_KEY
             ),
+            Auth::Token { .. } => {
+                format!(r#"type = "token", token = "{}""#, testkit::Sandbox::TOKEN)
+            }
             _ => format!(
                 r#"type = "zgw", client_id = "{}", secret = "{}""#,
                 client.id(),

@@ -129,7 +129,7 @@ fn has_party(rol: &Value, path: &str, value: &str) -> bool {
     }
 }
 
-fn page(store: &Store, request: &Request, records: &[&Value]) -> Answer {
+pub(super) fn page(store: &Store, request: &Request, records: &[&Value]) -> Answer {
     let size =
         request.param("pageSize").and_then(|size| size.parse().ok()).filter(|size| *size > 0);
     let size = size.map_or(store.page_size, |size: usize| size.min(LARGEST_PAGE));

@@ -12,6 +12,7 @@ mod lists;
 mod outside;
 mod parts;
 mod problem;
+mod registers;
 mod request;
 mod routes;
 #[cfg(feature = "server")]
@@ -31,11 +32,13 @@ use bptl_core::{
 };
 use serde_json::Value;
 
-pub(crate) use self::routes::standard_refusal;
+pub use self::registers::Delivery;
+pub(crate) use self::{registers::takes_token, routes::standard_refusal};
 use self::{request::Request, store::Store};
 use crate::{Admin, Catalogue, Client, Installed, Reply, TestClock};
 
 /// The Zaken, Catalogi, Documenten and Besluiten APIs and the BRP, in memory, for tests and for trying out.
+/// It also has Objecten, Klantinteracties, Notificaties, and one street in the BAG and the BRK.
 ///
 /// It refuses what Open Zaak refuses, with the same codes, makes the same duplicates, and builds
 /// its URLs from each request's `Host`. It is a [`Transport`]; clones share their records.
@@ -106,16 +109,17 @@ impl Sandbox {
     pub fn services(origin: &Root, client: Client) -> Vec<(&'static str, Root, Auth)> {
         let root = |path: &str| origin.join(path).as_str().parse().expect("a root under a root");
         let key = Auth::Header { name: brp::KEY_HEADER.to_owned(), value: Self::BRP_KEY.into() };
-        vec![
+        let own = [
             ("zaken", root("zaken/api/v1/"), client.auth()),
             ("catalogi", root("catalogi/api/v1/"), client.auth()),
             ("documenten", root("documenten/api/v1/"), client.auth()),
             ("besluiten", root("besluiten/api/v1/"), client.auth()),
             ("brp", root(brp::ROOT), key),
-        ]
+        ];
+        own.into_iter().chain(registers::services(origin, client)).collect()
     }
 
-    /// The `X-Api-Key` of the sandbox's BRP, which is public.
+    /// The `X-Api-Key` of the sandbox's BRP, BAG and BRK, which is public.
     pub const BRP_KEY: &str = "brp-key-for-tests-only";
 
     /// A sandbox that starts with a copy of these records, and a clock of its own.

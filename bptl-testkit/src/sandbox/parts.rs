@@ -82,6 +82,7 @@ impl Handler<'_> {
     fn check_object(&self, link: &Value) -> Answer<()> {
         let is_dead = self.request.localize(text(link, "object")).is_some_and(|url| {
             self.store.get(&url).is_null()
+                && !self.store.registers.has(&url)
                 && outside::resource(self.store, self.request, &url[LOCAL.len()..]).is_none()
         });
         refuse_if(is_dead, || Problem::invalid("object", "bad-url"))?;

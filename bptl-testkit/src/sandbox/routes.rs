@@ -6,6 +6,7 @@ use super::{
     kinds::{Kind, kind},
     lists, outside, parts,
     problem::{Answer, Problem, refuse_if},
+    registers,
     request::Request,
     store::{Store, text},
     zaken,
@@ -37,6 +38,9 @@ pub(crate) fn standard_refusal(path: &str, query: &[(String, String)]) -> Option
 }
 
 pub(super) fn answer(store: &mut Store, request: &Request) -> Reply {
+    if let Some(reply) = registers::answer(store, request) {
+        return reply;
+    }
     if let Some(refusal) =
         standard_refusal(&request.path, &request.query).filter(|_| request.standard_only)
     {

@@ -17,6 +17,7 @@ impl Sandbox {
         let broken = |error: axum::Error| TransportError::Lost(error.to_string());
         let request = request.map(|body| Body::stream(body.into_data_stream().map_err(broken)));
         let response = self.send(request).await.map_err(|_| axum::http::StatusCode::BAD_REQUEST)?;
+        self.deliver();
         Ok(response.map(|body| match body {
             Body::Bytes(bytes) => bytes.into(),
             Body::Stream(pieces) => axum::body::Body::from_stream(pieces),

@@ -2,7 +2,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{brp, documenten, kinds::Kind};
+use super::{brp, documenten, kinds::Kind, registers::Registers};
 
 /// Stands for the origin in stored URLs. No text that a client sends can hold it.
 pub(super) const LOCAL: &str = "\0";
@@ -20,6 +20,7 @@ pub(super) struct Store {
     pub withdrawn: HashSet<String>,
     pub part_size: usize,
     pub max_request_bytes: usize,
+    pub registers: Registers,
     pub persons: HashMap<String, Value>,
     pub page_size: usize,
 }
@@ -40,6 +41,7 @@ impl Store {
             withdrawn: HashSet::new(),
             part_size: 1 << 20,
             max_request_bytes: 100 << 20,
+            registers: Registers::new(),
             persons: HashMap::new(),
             page_size: 100,
         };

@@ -17,7 +17,7 @@ use crate::{Exchange, TestHost, wire::content};
 
 /// UUIDs, keys and lock ids, the server's numbers, and times.
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|[A-Z]+-\d{4}-\d{10}|\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)").expect("a valid pattern")
+    Regex::new(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|[A-Z]+-\d{4}-\d{10}|^\d{10}$|\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)").expect("a valid pattern")
 });
 static DATES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\d").expect("a valid pattern"));

@@ -29,7 +29,7 @@ cases!(
     set_gebruiksrecht,
 );
 
-fn sweep(
+pub fn sweep(
     host: &TestHost,
     unit: &str,
     arrange: impl AsyncFn(TestHost) -> Result<Variables> + 'static,
@@ -45,7 +45,7 @@ fn on_zaak(host: &TestHost, unit: &str, variables: Variables) -> Sweep {
     .tasks_share_records()
 }
 
-async fn passes(sweep: Sweep, may_end_in_doubt: bool) -> Result<()> {
+pub async fn passes(sweep: Sweep, may_end_in_doubt: bool) -> Result<()> {
     let report = sweep.run().await?;
     report.assert_passed();
     assert_eq!(report.declared_incidents > 0, may_end_in_doubt, "{report}");

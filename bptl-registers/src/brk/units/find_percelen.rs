@@ -1,0 +1,64 @@
+//! `brk.find-percelen`
+
+use bptl_core::{Context, Error, Result, Spec, WorkUnit, async_trait};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    brk::{BRK, Brk, Locatie, model::Perceel},
+    text::filled,
+};
+
+/// Finds a parcel with its owners.
+#[derive(Debug, Clone, Copy)]
+pub struct FindPercelen;
+
+/// The variables that [`FindPercelen`] reads.
+#[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
+#[serde(rename_all = "camelCase")]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Input {
+    /// Such as `Utrecht C 1277`, in place of an address.
+    pub kadastrale_aanduiding: Option<String>,
+    /// The address.
+    #[serde(flatten)]
+    #[builder(default)]
+    pub locatie: Locatie,
+}
+
+/// The variables that [`FindPercelen`] sets.
+#[derive(Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Output {
+    /// The parcels and apartment rights, each with its `zakelijkGerechtigden`. Empty if none fits.
+    pub percelen: Vec<Perceel>,
+}
+
+#[async_trait]
+impl WorkUnit for FindPercelen {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        Spec::new("brk.find-percelen")
+            .summary(
+                "Finds the parcels of an address or a kadastrale aanduiding, with their owners.",
+            )
+            .needs(BRK)
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        let brk = Brk::of(cx)?;
+        let percelen = match filled(&input.kadastrale_aanduiding) {
+            Some(_) if input.locatie.address()?.is_some() => {
+                return Err(Error::invalid_input(
+                    "give either `kadastraleAanduiding` or an address",
+                ));
+            }
+            Some(aanduiding) => brk.named(aanduiding).await?,
+            None => brk.at(&input.locatie).await?,
+        };
+        Ok(Output { percelen })
+    }
+}

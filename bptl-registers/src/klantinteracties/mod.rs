@@ -1,0 +1,14 @@
+//! The Klantinteracties API (Open Klant 2): who the organisation deals with, and each contact.
+
+mod client;
+pub mod model;
+mod partij;
+pub mod units;
+
+use bptl_core::Api;
+pub use client::Klantinteracties;
+pub use partij::Identiteit;
+pub use units::units;
+
+/// The Klantinteracties API.
+pub const KLANTINTERACTIES: Api = Api::new("klantinteracties").identified_by_url();

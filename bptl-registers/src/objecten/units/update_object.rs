@@ -1,0 +1,89 @@
+//! `objecten.update-object`
+
+use std::sync::Mutex;
+
+use bptl_core::{Context, Date, Error, Result, Spec, Url, Variables, WorkUnit, async_trait};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::is_equal;
+use crate::objecten::{OBJECTEN, Objecten, model::Record};
+
+/// Changes fields of an object, which adds a record to its history.
+#[derive(Debug, Clone, Copy)]
+pub struct UpdateObject;
+
+/// The variables that [`UpdateObject`] reads.
+#[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Input {
+    /// The object.
+    pub object_url: Url,
+    /// The fields to change. A nested object is merged, a list is replaced, and null is stored.
+    #[serde(default)]
+    #[builder(default)]
+    pub object_data: Variables,
+    /// Another GeoJSON geometry, in WGS 84.
+    pub object_geometrie: Option<Variables>,
+    /// The day from which the change holds. Default: today, or a later day on which the object's
+    /// last record starts.
+    pub object_startdatum: Option<Date>,
+}
+
+#[async_trait]
+impl WorkUnit for UpdateObject {
+    type Input = Input;
+    type Output = ();
+
+    fn spec(&self) -> Spec {
+        Spec::new("objecten.update-object")
+            .summary("Changes fields of an object, which adds a record to its history.")
+            .needs(OBJECTEN)
+            .writes("Adds no record if the object has these values.")
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<()> {
+        let geometry = input.object_geometrie.filter(|it| !it.is_empty()).map(Value::from);
+        if input.object_data.is_empty() && geometry.is_none() {
+            return Err(Error::invalid_input("`objectData` names no field"));
+        }
+        let url = Objecten::of(cx)?.object_url(&input.object_url)?;
+        let cx = &cx.lock(&url).await?;
+        let (objecten, data) = (Objecten::of(cx)?, Value::from(input.object_data));
+
+        let last = Mutex::<Option<Record>>::default();
+        let find = || async {
+            let record = objecten.last_record(&url).await?;
+            let has_geometry = geometry.as_ref().is_none_or(|ours| {
+                record.geometry.as_ref().is_some_and(|theirs| is_merged(ours, theirs))
+            });
+            let is_done = has_geometry && is_merged(&data, &record.data.clone().into());
+            *last.lock().expect("no holder panics") = Some(record);
+            Ok(is_done.then(|| url.clone()))
+        };
+        let change = || async {
+            let last = last.lock().expect("no holder panics").take().expect("a look came first");
+            let start = input.object_startdatum.or(last.start_at.max(Some(cx.today())));
+            let mut record = json!({ "data": data, "startAt": start });
+            // The server carries the data over to the new record, but not the geometry.
+            if let Some(geometry) = geometry.clone().or(last.geometry) {
+                record["geometry"] = geometry;
+            }
+            objecten.service().patch(&url).body(&json!({ "record": record })).send().await?;
+            Ok(url.clone())
+        };
+        cx.ensure("record", find, change).await.map(drop)
+    }
+}
+
+/// Whether merging `changes` into `data` would leave it as it is.
+fn is_merged(changes: &Value, data: &Value) -> bool {
+    match (changes, data) {
+        (Value::Object(changes), Value::Object(data)) => {
+            changes.iter().all(|(name, it)| data.get(name).is_some_and(|old| is_merged(it, old)))
+        }
+        _ => is_equal(changes, data),
+    }
+}
