@@ -19,3 +19,11 @@ struct Documents;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/purpose.md")]
 struct Purpose;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/store.md")]
+struct Store;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/operations.md")]
+struct Operations;

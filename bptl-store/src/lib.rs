@@ -21,7 +21,7 @@ use std::{fmt, sync::Arc};
 use bptl_core::{ExecutorBuilder, Result, code::STORE};
 pub use config::{StoreConfig, TaskLogConfig};
 pub use task_log::{
-    Ending, LogRecord, LoggedAttempt, LoggedCall, LoggedTask, ServiceHour, Span, TaskCount,
+    Action, Ending, LogRecord, LoggedAttempt, LoggedCall, LoggedTask, ServiceHour, Span, TaskCount,
     TaskEvent, TaskFilter, TaskLog,
 };
 

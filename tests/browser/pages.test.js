@@ -80,7 +80,7 @@ async function hostileTasks() {
     INSERT INTO bptl_tasks (id, attempts, first_at, last_at, outcome, millis, day, ${columns})
     VALUES (1, 1, ${now}, ${now}, 'incident', 5, 0, ${columns.map((column) => quoted(hostile(`own-${column}`)))});
     INSERT INTO bptl_task_events VALUES (1, ${now}, 0, ${quoted(JSON.stringify({ attempt }))}),
-      (1, ${now}, 1, ${quoted(JSON.stringify({ retry: { at, by: hostile("by"), accepted: true } }))});
+      (1, ${now}, 1, ${quoted(JSON.stringify({ intervention: { at, by: hostile("by"), action: "retried" } }))});
     INSERT INTO bptl_service_hours VALUES (${now}, ${quoted(hostile("service"))}, 1, 1, 1, ${now}, ${quoted(hostile("problem"))})`);
   return [...columns.slice(0, -1).map((it) => `own-${it}`), ...ofCall.map((it) => `call-${it}`), "effect", "error", "message", "trace", "by"];
 }
@@ -180,6 +180,16 @@ test("an incident whose process is gone is closed by retrying it", async () => {
   await operaton("DELETE", `process-instance/${process}`);
   await page.getByRole("button", { name: "Retry" }).click();
   await page.getByText("the incident no longer existed").waitFor();
+});
+
+test("an incident that only its sender can retry can be closed", async () => {
+  const body = JSON.stringify({ topic: hostile("topic"), idempotencyKey: "to-close", vars: {} });
+  await fetch(`${world.site}/api/v1/work-unit`, { method: "POST", headers: { authorization: "Token t0ken" }, body });
+  const page = await operator();
+  await openTask(page, { search: "to-close" });
+  await page.getByRole("button", { name: "Close the incident" }).click();
+  await page.getByText("closed the incident.").waitFor();
+  assert.equal(await page.locator("main > .heading .badge").innerText(), "Stopped");
 });
 
 test("a form on another site does nothing", async () => {

@@ -12,7 +12,7 @@ use bptl_core::{Error, Observer, Report, Result, jiff::Timestamp, redact};
 
 use self::queue::Queue;
 pub use self::{
-    model::{Ending, LogRecord, LoggedAttempt, LoggedCall, LoggedTask, TaskEvent},
+    model::{Action, Ending, LogRecord, LoggedAttempt, LoggedCall, LoggedTask, TaskEvent},
     read::{ServiceHour, Span, TaskCount, TaskFilter},
 };
 use crate::{
@@ -78,18 +78,18 @@ impl TaskLog {
         Ok(())
     }
 
-    /// Notes that an operator asked for another attempt, and whether the task's source `accepted` that.
-    pub async fn note_retry(
+    /// Notes what an operator did about a task's incident, which ends that.
+    pub async fn note(
         &self,
         task: LoggedTask,
         at: Timestamp,
         by: &str,
-        accepted: bool,
+        action: Action,
     ) -> Result<()> {
-        let outcome = if accepted { Ending::Retry } else { Ending::Abandoned };
+        let outcome = if action == Action::Retried { Ending::Retry } else { Ending::Abandoned };
         // It keeps its `last_at`, so any attempt that follows wins, whichever clock that was timed by.
         let task = LoggedTask { outcome, attempts: 0, ..task };
-        let event = TaskEvent::Retry { at, by: redact(by).into(), accepted };
+        let event = TaskEvent::Intervention { at, by: redact(by).into(), action };
         self.append(&[LogRecord { task, event }]).await
     }
 }

@@ -10,7 +10,7 @@ pub enum Ending {
     Completed,
     /// The model was given an error to catch.
     BpmnError,
-    /// It was given back unfinished, or its engine no longer has its incident.
+    /// It was given back unfinished, or its incident was closed.
     Abandoned,
     /// Another attempt is to come.
     Retry,
@@ -81,22 +81,34 @@ pub struct LoggedTask {
 pub enum TaskEvent {
     /// The task ran.
     Attempt(LoggedAttempt),
-    /// An operator asked for another attempt.
-    Retry {
+    /// An operator dealt with its incident.
+    Intervention {
         /// When.
         at: Timestamp,
         /// Who.
         by: String,
-        /// Whether the task's source still had the incident.
-        accepted: bool,
+        /// How.
+        action: Action,
     },
+}
+
+/// What an operator did about an incident.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// They asked for another attempt.
+    Retried,
+    /// They did, but the task's source no longer had the incident.
+    FoundGone,
+    /// They closed one that cannot be retried from here.
+    Dismissed,
 }
 
 impl TaskEvent {
     /// When it started.
     pub fn at(&self) -> Timestamp {
         match self {
-            Self::Attempt(LoggedAttempt { at, .. }) | Self::Retry { at, .. } => *at,
+            Self::Attempt(LoggedAttempt { at, .. }) | Self::Intervention { at, .. } => *at,
         }
     }
 }

@@ -159,7 +159,8 @@ pub async fn a_log_on_a_full_or_absent_disk_fails_no_task() -> Result<()> {
                 .into_result()?;
         }
         let task = bptl_store::LoggedTask { task_id: "x".repeat(1 << 20), ..Default::default() };
-        let refused = log.note_retry(task, Default::default(), "somebody", true).await;
+        let refused =
+            log.note(task, Default::default(), "somebody", bptl_store::Action::Retried).await;
         assert!(refused.is_err(), "{file} must be unwritable for this to prove anything");
     }
     Ok(())

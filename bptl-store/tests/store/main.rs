@@ -11,6 +11,7 @@ mod durability;
 mod formats;
 mod journal;
 mod locks;
+mod samples;
 mod servers;
 mod sessions;
 mod task_log;
@@ -46,6 +47,7 @@ fn main() {
             locks::a_dead_holders_lock_comes_free,
             locks::a_program_that_ends_gives_back_its_locks,
             locks::no_two_hold_a_lock_at_once,
+            samples::the_sample_of_each_format_opens,
             sessions::a_session_ends_when_it_is_closed_or_expires,
             task_log::lists_and_counts_agree_with_what_was_written,
             task_log::a_zaak_is_found_by_url_uuid_and_number,
@@ -104,6 +106,20 @@ fn key(name: &str) -> Key {
 impl TestDatabase {
     fn open(&self) -> Result<Store> {
         Store::open(&StoreConfig::new(self.url.as_str()))
+    }
+
+    /// The one column of a query, a line for each row.
+    fn read(&self, sql: &str) -> String {
+        let Some(path) = self.url.strip_prefix("sqlite:") else {
+            return databases::psql(&self.url, sql);
+        };
+        let connection = rusqlite::Connection::open(path).unwrap();
+        let mut query = connection.prepare(sql).unwrap();
+        query
+            .query_map([], |row| row.get::<_, String>(0))
+            .unwrap()
+            .map(|row| row.unwrap() + "\n")
+            .collect()
     }
 
     /// Runs statements behind the store's back.

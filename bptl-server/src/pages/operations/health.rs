@@ -105,7 +105,7 @@ fn service_row(
     let Some(latest) = hours.last() else {
         return [
             title,
-            badge(Tone::Neutral, view.t("Not called", "Niet aangeroepen")),
+            badge(Tone::Neutral, view.t("No calls logged", "Niets gelogd")),
             html! {},
             html! {},
             html! {},

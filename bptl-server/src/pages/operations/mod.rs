@@ -44,7 +44,7 @@ pub(super) struct Operations {
     pub engines: Engines,
     pub health: Health,
     pub timetable: Option<Timetable>,
-    retrying: tokio::sync::Mutex<()>,
+    intervening: tokio::sync::Mutex<()>,
 }
 
 impl Operations {
@@ -56,7 +56,7 @@ impl Operations {
             engines: Engines::default(),
             health: Health::default(),
             timetable: None,
-            retrying: Default::default(),
+            intervening: Default::default(),
         }
     }
 
@@ -65,7 +65,7 @@ impl Operations {
             .route(HOME, get(overview::show))
             .route("/ui/tasks", get(tasks::list))
             .route("/ui/tasks/{id}", get(task::show))
-            .route("/ui/tasks/{id}/retry", post(task::retry))
+            .route("/ui/tasks/{id}/{step}", post(task::intervene))
             .route("/ui/topics", get(topics::list))
             .route("/ui/units", get(units::list))
             .route("/ui/units/reference", get(units::show))

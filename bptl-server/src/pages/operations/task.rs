@@ -1,13 +1,14 @@
-//! One task, and retrying its incident.
+//! One task, and dealing with its incident.
 
 use axum::{
     extract::{Path, State},
     response::Redirect,
 };
-use bptl_core::{Result, code};
-use bptl_store::{Ending, LoggedTask};
-use bptl_worker::Timetable;
+use bptl_core::{Result, code, redact};
+use bptl_store::{Action, Ending, LoggedTask};
+use bptl_worker::{Engines, Timetable};
 use maud::{Markup, html};
+use serde::Deserialize;
 
 use super::{Operations, Page, Shared, tasks::search_link, timeline, units};
 use crate::pages::{Problem, Role, View, link_to};
@@ -16,7 +17,7 @@ const MOST_EVENTS: u16 = 50;
 
 /// What can deliver a task again. The log has no variables, so it cannot do that itself.
 enum Source<'a> {
-    Engine(&'a str),
+    Engine(&'a Engines, &'a str),
     Timetable(&'a Timetable),
 }
 
@@ -75,43 +76,61 @@ fn advice(view: &View, task: &LoggedTask, has_source: bool) -> Markup {
             "Neem de oorzaak weg en probeer de taak daarna opnieuw. Er wordt niets dubbel geschreven.",
         ),
     };
+    let (step, button) = match has_source {
+        true => ("retry", view.t("Retry", "Opnieuw proberen")),
+        false => ("dismiss", view.t("Close the incident", "Incident sluiten")),
+    };
     html! {
         .banner.bad {
             span { (advice) }
-            @if has_source && is_operator {
-                form method="post" action={ (path(task.id)) "/retry" } { button.primary { (view.t("Retry", "Opnieuw proberen")) } }
+            @if is_operator {
+                form method="post" action={ (path(task.id)) "/" (step) } { button.primary[has_source] { (button) } }
             }
         }
     }
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Step {
+    Retry,
+    Dismiss,
+}
+
 /// A second click, or a colleague's, finds no incident and does nothing.
-pub(super) async fn retry(
+pub(super) async fn intervene(
     State(operations): Shared,
     view: View,
-    Path(id): Path<String>,
+    Path((id, step)): Path<(String, Step)>,
 ) -> Result<Redirect, Problem> {
-    let _turn = operations.retrying.lock().await;
+    let _turn = operations.intervening.lock().await;
     let task = operations.task(&view, &id).await?;
     let back = Redirect::to(&path(task.id));
-    let Some(source) = operations.source_of(&task).filter(|_| task.outcome == Ending::Incident)
-    else {
-        return Ok(back);
-    };
-    let accepted = match source {
-        Source::Engine(name) => {
-            operations
-                .engines
-                .retry(name, &task.task_id, task.process.as_deref().unwrap_or_default())
-                .await
+    let action = match (task.outcome, step, operations.source_of(&task)) {
+        (Ending::Incident, Step::Retry, Some(source)) => {
+            source.retry(&task).await.map_err(view.failed())?
         }
-        Source::Timetable(timetable) => timetable.retry(&task.source, &task.task_id).await,
+        (Ending::Incident, Step::Dismiss, None) => Action::Dismissed,
+        _ => return Ok(back),
     };
-    let (accepted, by) =
-        (accepted.map_err(view.failed())?, view.user.as_ref().map_or("", |user| &user.name));
-    tracing::info!(topic = task.topic, by = %bptl_core::redact(by), accepted, "an operator retried an incident");
-    operations.log(&view)?.note_retry(task, view.now, by, accepted).await.map_err(view.failed())?;
+    let by = view.user.as_ref().map_or("", |user| &user.name);
+    tracing::info!(topic = task.topic, by = %redact(by), ?action, "an operator dealt with an incident");
+    operations.log(&view)?.note(task, view.now, by, action).await.map_err(view.failed())?;
     Ok(back)
+}
+
+impl Source<'_> {
+    async fn retry(&self, task: &LoggedTask) -> Result<Action> {
+        let had_incident = match self {
+            Self::Engine(engines, name) => {
+                engines
+                    .retry(name, &task.task_id, task.process.as_deref().unwrap_or_default())
+                    .await?
+            }
+            Self::Timetable(timetable) => timetable.retry(&task.source, &task.task_id).await?,
+        };
+        Ok(if had_incident { Action::Retried } else { Action::FoundGone })
+    }
 }
 
 impl Operations {
@@ -127,6 +146,6 @@ impl Operations {
             .timetable
             .as_ref()
             .filter(|it| it.schedules().any(|schedule| schedule.caller() == task.source));
-        engine.map(Source::Engine).or(timetable.map(Source::Timetable))
+        engine.map(|name| Source::Engine(&self.engines, name)).or(timetable.map(Source::Timetable))
     }
 }

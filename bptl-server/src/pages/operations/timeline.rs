@@ -1,5 +1,5 @@
 use bptl_core::Url;
-use bptl_store::{LoggedAttempt, LoggedCall, TaskEvent};
+use bptl_store::{Action, LoggedAttempt, LoggedCall, TaskEvent};
 use maud::{Markup, html};
 
 use super::tone_of;
@@ -19,13 +19,14 @@ pub(super) fn render(view: &View, events: &[TaskEvent], attempts: i64) -> Markup
             (number, calls) = (number - 1, calls + attempt.calls.len());
             entry(view, attempt, number, calls <= DETAILED_CALLS)
         }
-        TaskEvent::Retry { at, by, accepted } => {
-            let what = match accepted {
-                true => view.t("asked for another attempt.", "heeft om een nieuwe poging gevraagd."),
-                false => view.t(
+        TaskEvent::Intervention { at, by, action } => {
+            let what = match action {
+                Action::Retried => view.t("asked for another attempt.", "heeft om een nieuwe poging gevraagd."),
+                Action::FoundGone => view.t(
                     "asked for another attempt, but the incident no longer existed.",
                     "heeft om een nieuwe poging gevraagd, maar het incident bestond niet meer.",
                 ),
+                Action::Dismissed => view.t("closed the incident.", "heeft het incident gesloten."),
             };
             html! { li.neutral { p.note { span { strong { bdi { (by) } } " " (what) } small { (view.time(*at)) } } } }
         }

@@ -56,7 +56,7 @@ pub(super) async fn show(
     let variables = |schema, is_input| {
         view.table(
             [Text(view.t("Variable", "Variabele")), Text("Type"), meaning],
-            rows(&view, schema, "", is_input),
+            fields(schema).into_iter().map(|field| row(&view, field, is_input)),
         )
     };
     let errors = spec.errors.iter().map(|(code, meaning)| [names([code]), prose(meaning)]);
@@ -66,9 +66,9 @@ pub(super) async fn show(
             @if let Some(text) = &spec.second_run { p { strong { (view.t("Second run:", "Tweede uitvoering:")) } " " (prose(text)) } }
             (facts)
         }
-        section.card.compact { h2 { (view.t("Input", "Invoer")) } (variables(unit.input_schema(), true)) }
-        section.card.compact { h2 { (view.t("Output", "Uitvoer")) } (variables(unit.output_schema(), false)) }
-        section.card.compact { h2 { (view.t("Errors", "Fouten")) } (view.table([Text("Code"), meaning], errors)) }
+        section.card.compact.reference { h2 { (view.t("Input", "Invoer")) } (variables(unit.input_schema(), true)) }
+        section.card.compact.reference { h2 { (view.t("Output", "Uitvoer")) } (variables(unit.output_schema(), false)) }
+        section.card.compact.reference { h2 { (view.t("Errors", "Fouten")) } (view.table([Text("Code"), meaning], errors)) }
     };
     Ok(view.page_with(&spec.name, kind(&view, unit), content))
 }
@@ -80,23 +80,32 @@ fn kind(view: &View, unit: &AnyUnit) -> Markup {
     }
 }
 
-fn rows(view: &View, object: &Value, prefix: &str, is_input: bool) -> Vec<[Markup; 3]> {
-    let mut fields = schema::fields(object);
+/// The required ones first.
+fn fields(object: &Value) -> Vec<Field<'_>> {
+    let mut fields = schema::fields(object.get("items").unwrap_or(object));
     fields.sort_by_key(|field| !field.required);
-    let with_parts = |field: Field| {
-        let name = format!("{prefix}{}", field.name);
-        let own = [
-            html! { code { (name) } @if is_input { " " small { (rule(view, field)) } } },
-            html! { span lang="en" { (schema::describe(field.schema)) } },
-            prose(&field.description()),
-        ];
-        let (inner, joint) =
-            field.schema.get("items").map_or((field.schema, "."), |items| (items, "[]."));
-        let parts =
-            (name.split('.').count() < DEPTH).then(|| rows(view, inner, &(name + joint), is_input));
-        std::iter::once(own).chain(parts.into_iter().flatten())
-    };
-    fields.into_iter().flat_map(with_parts).collect()
+    fields
+}
+
+fn row(view: &View, field: Field, is_input: bool) -> [Markup; 3] {
+    [
+        html! { code { (field.name) } @if is_input { " " small { (rule(view, field)) } } },
+        html! { span lang="en" { (schema::describe(field.schema)) } },
+        html! { (prose(&field.description())) (parts(view, field.schema, DEPTH)) },
+    ]
+}
+
+fn parts(view: &View, object: &Value, depth: usize) -> Markup {
+    let fields = fields(object);
+    html! { @if depth > 0 && !fields.is_empty() {
+        details {
+            summary { (view.t("Fields", "Velden")) " (" (fields.len()) ")" }
+            dl { @for field in fields {
+                dt { code { (field.name) } " " span lang="en" { (schema::describe(field.schema)) } " " (rule(view, field)) }
+                dd { (prose(&field.description())) (parts(view, field.schema, depth - 1)) }
+            } }
+        }
+    } }
 }
 
 fn rule(view: &View, field: Field) -> String {
