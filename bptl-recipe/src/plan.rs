@@ -148,6 +148,23 @@ impl Plan {
         writers
     }
 
+    /// Whether its shape shows that every run comes to a stop: each loop and each event has a limit.
+    pub fn is_finite(&self) -> bool {
+        let mut unlimited = Vec::from_iter(self.steps.iter());
+        loop {
+            let events = unlimited.iter().flat_map(|step| {
+                let exits = step.exits.iter().filter(|_| step.limit.is_none());
+                exits.flat_map(|exit| &exit.events).chain(&step.on_limit)
+            });
+            let (endless, before) = (BTreeSet::from_iter(events), unlimited.len());
+            unlimited.retain(|step| step.triggers().any(|event| endless.contains(event)));
+            if unlimited.len() == before {
+                return before == 0
+                    && self.events.iter().all(|it| it.admission != Admission::Paced);
+            }
+        }
+    }
+
     /// Who brings about each event. One that is awaited belongs to the steps that wait for it.
     pub fn causes(&self) -> BTreeMap<&str, BTreeSet<Actor>> {
         let mut causes = BTreeMap::<_, BTreeSet<_>>::new();

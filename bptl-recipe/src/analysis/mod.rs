@@ -88,7 +88,7 @@ impl Analysis {
             let advice = "Fewer links between parallel branches, or lower limits, make it smaller";
             undecided(format!("the recipe takes more than {WORK} steps of analysis. {advice}"))
         };
-        let (findings, space) = match space::explore(net, WORK) {
+        let (findings, space) = match space::explore(net, plan.is_finite(), WORK) {
             Ok(Explored::Bounded(mut space)) => {
                 let once = Once::of(plan);
                 let mut judge =

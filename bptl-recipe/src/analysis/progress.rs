@@ -44,8 +44,12 @@ impl Judge<'_> {
                 1 => ". One later step cannot run either".to_owned(),
                 more => format!(". {more} later steps cannot run either"),
             };
-            let message =
-                format!("`{}` can never run: it waits for {why}{later}", plan.steps[*step].name);
+            let advice = match why.contains("the value") {
+                true => ". An input that it can do without goes in `optional` or `ignore`",
+                false => "",
+            };
+            let name = &plan.steps[*step].name;
+            let message = format!("`{name}` can never run: it waits for {why}{later}{advice}");
             self.report(Fault::Unreachable, Some(Actor::Step(*step)), message, None);
         }
         for index in live {
@@ -100,6 +104,9 @@ impl Judge<'_> {
         if let Some(marking) = self.space.diagram.nearest(deadlocks) {
             let (at, why) = self.explain(&marking);
             self.report(Fault::Deadlock, at, format!("deadlock: {why}"), Some(marking));
+            return Ok(());
+        }
+        if self.plan.is_finite() {
             return Ok(());
         }
         let endless = self.space.cut_off_from(self.net, self.space.dead)?;

@@ -43,7 +43,8 @@ impl<'a> Judge<'a> {
 
     pub(super) fn find_races(&mut self) -> Done<()> {
         let (plan, writers, mut reported) = (self.plan, self.plan.writers(), BTreeSet::new());
-        for ((writer, own_step), transitions) in self.writings() {
+        let writings = self.writings();
+        for (&(writer, own_step), transitions) in &writings {
             let mut under_way = None;
             for value in plan.gives(writer).keys() {
                 let is_only_writing = writers[&**value].len() == 1 && self.once.actor(writer);
@@ -53,8 +54,15 @@ impl<'a> Judge<'a> {
                 // A step that an event starts gets that event's own data, whatever came since.
                 let brings =
                     |event: &String| transitions.iter().any(|it| it.events.contains(event));
+                let givers =
+                    || writings.iter().filter(|((it, _), _)| plan.gives(*it).contains_key(value));
+                let carries = |event: &String| {
+                    givers().flat_map(|(_, all)| all).any(|it| it.events.contains(event))
+                };
                 let rivals = plan.steps.iter().enumerate().filter(|(index, step)| {
-                    let reads = step.needs.contains(value) && !step.triggers().any(brings);
+                    let has_own = step.after.iter().any(brings)
+                        || step.one_of.iter().any(brings) && step.one_of.iter().all(carries);
+                    let reads = step.needs.contains(value) && !has_own;
                     Some(*index) != own_step && (reads || step.gives.contains_key(value))
                 });
                 let active = |(index, _)| Some((index, self.net.place(&Role::Active(index))?));
@@ -66,8 +74,7 @@ impl<'a> Judge<'a> {
                 let set = match under_way {
                     Some(set) => set,
                     None => *under_way.insert(
-                        diagram
-                            .with_all(self.space.reachable, &Self::common_guard(&transitions))?,
+                        diagram.with_all(self.space.reachable, &Self::common_guard(transitions))?,
                     ),
                 };
                 let both = diagram

@@ -38,11 +38,12 @@ pub(super) fn guard(transition: &Transition) -> Vec<Demand> {
         .collect()
 }
 
-pub(super) fn explore(net: &Net, mut work: usize) -> Done<Explored> {
+/// A net that `is_finite` is bounded, and needs no capacity.
+pub(super) fn explore(net: &Net, is_finite: bool, mut work: usize) -> Done<Explored> {
     let can_fill =
         |place: &usize| matches!(net.places[*place].role, Role::Queue(..) | Role::Used(_));
     let mut crowded = 0;
-    for capacity in CAPACITIES {
+    for &capacity in if is_finite { &[u32::MAX][..] } else { &CAPACITIES } {
         let mut diagram = Diagram::new(net.places.len(), work);
         let initial = diagram.single(&net.initial())?;
         let mut search = Saturation::forward(&mut diagram, net, capacity);

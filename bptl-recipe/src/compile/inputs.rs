@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bptl_core::schema;
+use bptl_core::{did_you_mean, schema};
 use serde_json::{Value, json};
 
 use super::{Compiler, types};
@@ -69,6 +69,40 @@ impl Compiler<'_> {
                 );
             }
         }
+    }
+
+    /// A slip in the name of a constant or of an event's data would leave out an optional input,
+    /// such as the purpose of a call, without a word.
+    pub(super) fn check_slips(&mut self) {
+        let (plan, mut findings) = (&self.plan, Vec::new());
+        let read: BTreeSet<_> = plan.steps.iter().flat_map(|step| &step.reads).collect();
+        let written =
+            plan.constants.keys().chain(plan.events.iter().flat_map(|it| it.gives.keys()));
+        let mut unread: BTreeSet<_> =
+            written.filter(|value| !read.contains(value)).map(|it| unscoped(it)).collect();
+        for (index, (node, draft)) in plan.steps.iter().zip(&self.drafts).enumerate() {
+            let named = node.inputs.keys().chain(node.with.keys()).chain(&draft.step.ignore);
+            let (named, wanted) =
+                (BTreeSet::from_iter(named.map(|it| root_of(it))), self.wanted_by(index));
+            let fields = schema::fields(&wanted);
+            for field in
+                fields.iter().filter(|it| !it.required && !it.names().any(|it| named.contains(it)))
+            {
+                let name = field.name;
+                let is_slip =
+                    |value: &&str| *value != name && !did_you_mean(name, [value]).is_empty();
+                let Some(slip) = unread.iter().copied().find(is_slip) else { continue };
+                let problem =
+                    format!("nothing reads `{slip}`, and nothing gives the input `{name}`");
+                findings.push(
+                    draft
+                        .origin
+                        .invalid("", format!("{problem}: mend the name, or `ignore` the input")),
+                );
+                unread.remove(slip);
+            }
+        }
+        self.findings.extend(findings);
     }
 
     /// The schema of a step's input, with the variables that carry the purpose of its calls.
@@ -150,4 +184,8 @@ impl Compiler<'_> {
             self.report(index, setting, problem);
         }
     }
+}
+
+fn unscoped(value: &str) -> &str {
+    value.rsplit(':').next().unwrap_or(value)
 }

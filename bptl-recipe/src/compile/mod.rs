@@ -106,6 +106,7 @@ impl Recipe {
             compiler.bind_inputs(index);
             compiler.lay_exits(index);
         }
+        compiler.check_slips();
         compiler.check_events();
         compiler.check_instant_loops();
 

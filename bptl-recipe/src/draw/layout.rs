@@ -61,7 +61,10 @@ pub(super) fn arrange(sizes: &[Point], links: &[Link]) -> Layout {
         }
     }
     untangle(&cells, &mut rows);
-    let (size, heights) = place(&mut cells, &rows);
+    let (height, heights) = place(&mut cells, &rows);
+    chains.iter().for_each(|chain| straighten(&mut cells, &rows, &chain[1..chain.len() - 1]));
+    let size =
+        Point::new(cells.iter().map(|it| it.at.x + it.size.x / 2.0).fold(0.0, f64::max), height);
     let route = |(chain, link): (&Vec<usize>, &Link)| route(&cells, &heights, chain, link);
     let routes = chains.iter().zip(links).map(route).collect();
     Layout { centres: cells[..sizes.len()].iter().map(|cell| cell.at).collect(), routes, size }
@@ -169,30 +172,29 @@ fn untangle(cells: &[Cell], rows: &mut Vec<Vec<usize>>) {
     *rows = best.1;
 }
 
-/// Gives the size of the whole, and the height of each row.
-fn place(cells: &mut [Cell], rows: &[Vec<usize>]) -> (Point, Vec<f64>) {
+/// Gives the height of the whole, and of each row.
+fn place(cells: &mut [Cell], rows: &[Vec<usize>]) -> (f64, Vec<f64>) {
     for sweep in 0..SWEEPS * 8 {
         let each =
             (0..rows.len()).map(|step| if sweep % 2 == 0 { step } else { rows.len() - 1 - step });
         each.for_each(|row| align(cells, &rows[row]));
     }
     let left = cells.iter().map(|cell| cell.at.x - cell.size.x / 2.0).fold(f64::MAX, f64::min);
-    let (mut size, mut heights) = (Point::new(0.0, -ROW_GAP), Vec::new());
+    let (mut top, mut heights) = (-ROW_GAP, Vec::new());
     for row in rows {
         let height = row.iter().map(|cell| cells[*cell].size.y).fold(0.0, f64::max);
         // Arrows that fan out widely need room to be told apart.
         let spans = row.iter().flat_map(|cell| {
             cells[*cell].above.iter().map(|it| (cells[*it].at.x + left - cells[*cell].at.x).abs())
         });
-        size.y += ROW_GAP + (spans.fold(0.0, f64::max) / 10.0).min(4.0 * ROW_GAP);
+        top += ROW_GAP + (spans.fold(0.0, f64::max) / 10.0).min(4.0 * ROW_GAP);
         for cell in row {
-            cells[*cell].at = Point::new(cells[*cell].at.x - left, size.y + height / 2.0);
-            size.x = size.x.max(cells[*cell].at.x + cells[*cell].size.x / 2.0);
+            cells[*cell].at = Point::new(cells[*cell].at.x - left, top + height / 2.0);
         }
-        size.y += height;
+        top += height;
         heights.push(height);
     }
-    (size, heights)
+    (top, heights)
 }
 
 /// Moves each cell of a row towards its neighbours. Cells that would overlap move as one block.
@@ -221,6 +223,33 @@ fn align(cells: &mut [Cell], row: &[usize]) {
     }
 }
 
+/// Puts the cells that an arrow passes under each other, for as long as their rows leave room.
+fn straighten(cells: &mut [Cell], rows: &[Vec<usize>], mut passed: &[usize]) {
+    let room = |cells: &[Cell], index: usize| {
+        let (cell, row) = (&cells[index], &rows[cells[index].row]);
+        let (before, after) = row.split_at(row.iter().position(|it| *it == index).unwrap_or(0));
+        let clearance = |other: &Cell| (other.size.x + cell.size.x) / 2.0 + COLUMN_GAP * 0.7;
+        let left =
+            before.last().map_or(cell.size.x / 2.0, |it| cells[*it].at.x + clearance(&cells[*it]));
+        (left, after.get(1).map_or(f64::MAX, |it| cells[*it].at.x - clearance(&cells[*it])))
+    };
+    while !passed.is_empty() {
+        let shared = passed.iter().scan((f64::MIN, f64::MAX), |all, cell| {
+            let (left, right) = room(cells, *cell);
+            *all = (all.0.max(left), all.1.min(right));
+            (all.0 <= all.1).then_some(*all)
+        });
+        let (last, bounds) =
+            shared.enumerate().last().map_or((0, None), |(last, it)| (last, Some(it)));
+        let (stretch, rest) = passed.split_at(last + 1);
+        if let Some(((left, right), x)) = bounds.zip(mean(stretch.iter().map(|it| cells[*it].at.x)))
+        {
+            stretch.iter().for_each(|cell| cells[*cell].at.x = x.clamp(left, right));
+        }
+        passed = rest;
+    }
+}
+
 fn route(cells: &[Cell], heights: &[f64], chain: &[usize], (from, to, label): &Link) -> Route {
     // An arrow meets a shape on the side that it comes from, so that several do not share a point.
     let port = |shape: usize, towards: usize, side: f64| {
@@ -232,7 +261,9 @@ fn route(cells: &[Cell], heights: &[f64], chain: &[usize], (from, to, label): &L
     };
     let [top, passed @ .., bottom] = chain else { unreachable!("a chain has two ends") };
     let mut points = Vec::from(port(*top, passed[0], 1.0));
-    for cell in passed.iter().map(|cell| &cells[*cell]) {
+    // A row of labels is no obstacle where it has none.
+    let is_in_the_way = |cell: &&Cell| heights[cell.row] > 0.0 || from == to;
+    for cell in passed.iter().map(|cell| &cells[*cell]).filter(is_in_the_way) {
         points.extend(
             [-0.5, 0.5].map(|side| Point::new(cell.at.x, cell.at.y + side * heights[cell.row])),
         );

@@ -30,7 +30,10 @@ impl Drawing {
             .arrows
             .iter()
             .map(|it| (it.from, it.to, (!it.label.is_empty()).then(|| label_size(&it.label))));
-        let Layout { centres, routes, size } = layout::arrange(&sizes, &links.collect::<Vec<_>>());
+        let Layout { centres, routes, mut size } =
+            layout::arrange(&sizes, &links.collect::<Vec<_>>());
+
+        let legend = self.legend(&mut size);
 
         let mut parts = vec![format!("<title>{}</title>", escape(&self.title))];
         parts.extend(LINES.iter().map(|line| {
@@ -67,12 +70,34 @@ impl Drawing {
                 .zip(sizes)
                 .map(|((shape, at), size)| draw(shape, at, size)),
         );
+        parts.extend(legend);
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{height}" viewBox="-{MARGIN} -{MARGIN} {width} {height}" font-family="Helvetica, Arial, sans-serif" text-anchor="middle">
 {}
 </svg>"#,
             parts.join("\n")
         )
+    }
+
+    /// Explains the kinds of arrow that the picture has, under it, and makes `size` hold that.
+    fn legend(&self, size: &mut Point) -> Vec<String> {
+        let kinds = [
+            (Line::OneOf, "dashed arrows: one of these is enough"),
+            (Line::Data, "blue arrows: the step waits for this value"),
+            (Line::Fails, "red arrows: an error or a limit"),
+        ];
+        let used =
+            kinds.into_iter().filter(|(line, _)| self.arrows.iter().any(|it| it.line == *line));
+        size.y += LINE_HEIGHT / 2.0;
+        let each =
+            used.chain([(Line::Follows, "double outline: an end")]).map(|(line, meaning)| {
+                *size =
+                    Point::new(size.x.max(meaning.len() as f64 * NOTE_WIDTH), size.y + LINE_HEIGHT);
+                let look =
+                    format!(r#"font-size="11" text-anchor="start" fill="{}""#, line.colour());
+                text(Point::new(0.0, size.y), meaning, &look)
+            });
+        each.collect()
     }
 }
 

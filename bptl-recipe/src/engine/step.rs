@@ -2,9 +2,10 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
-use bptl_core::{Error, Result, Scope, Task, TaskOptions, Variables, Verdict, code};
+use bptl_core::{Error, Result, Scope, Task, TaskOptions, Variables, Verdict, code, schema};
 use bptl_store::recipes::InstanceKey;
 use futures_util::{FutureExt, future::BoxFuture};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::Shared;
@@ -81,6 +82,21 @@ impl Attempt {
                     Err(error) => shared.executor.fail(&task, error).verdict,
                 }
             }
+        };
+        let verdict = match verdict {
+            // The log could not be read again past the limits of size and depth.
+            Verdict::Completed { variables, scope } => {
+                let mut result = Value::from(variables);
+                match (schema::conform(&json!({}), &mut result), result) {
+                    (Ok(()), Value::Object(result)) => {
+                        Verdict::Completed { variables: result.into(), scope }
+                    }
+                    (checked, _) => Verdict::Incident(
+                        checked.expect_err("it stays an object").context("the result"),
+                    ),
+                }
+            }
+            failure => failure,
         };
         Finished { attempt: self, verdict, took: started.elapsed().as_millis() as Millis }
     }

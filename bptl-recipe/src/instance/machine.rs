@@ -282,11 +282,21 @@ impl Machine {
     }
 
     fn begin(&mut self, index: usize, step: &Node, taken: Vec<Cargo>) {
-        let mut seen = Variables::new();
+        let queue_of = |event: &String| {
+            self.queued.get(&self.recipe.0.net.place(&Role::Queue(event.clone(), index))?)
+        };
+        let (pending, mut seen) =
+            (|| step.one_of.iter().filter_map(queue_of).flatten(), Variables::new());
         for name in &step.reads {
-            // An event that has happened again since must not lend this run its data.
-            let own =
-                taken.iter().flatten().filter(|it| self.plan().gives(it.writer).contains_key(name));
+            // An event that has happened since must not lend this run its data, but a step may
+            // have corrected a value.
+            let latest = self.last_writers.get(name);
+            let is_lent =
+                taken.iter().chain(pending()).flatten().any(|it| Some(&it.writer) == latest);
+            let own = taken
+                .iter()
+                .flatten()
+                .filter(|it| is_lent && self.plan().gives(it.writer).contains_key(name));
             let value =
                 own.max_by_key(|it| it.order).map_or(&self.values, |it| &it.values).get(name);
             seen.extend(value.map(|value| (name.clone(), value.clone())));

@@ -100,6 +100,13 @@ fn settings_that_would_do_nothing_are_refused() {
 }
 
 #[test]
+fn a_slip_in_the_name_of_an_optional_input_does_not_pass() {
+    let toml = "\nends = 'a'\nconstants = { fee = 1, payer = '999993653', Due = 2027-03-01 }\nsteps.a.unit = 'acme.bill'";
+    assert_faults(toml, &[(4, "nothing reads `Due`, and nothing gives the input `due`")]);
+    compiled(&recipe(&toml.replace("Due", "due")));
+}
+
+#[test]
 fn a_loop_must_take_time() {
     let toml = "
         ends = 'a'

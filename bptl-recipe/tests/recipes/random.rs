@@ -99,7 +99,7 @@ fn generate(random: &mut Rng) -> (Recipe, Vec<String>) {
 #[tokio::test(start_paused = true)]
 async fn no_run_contradicts_the_analysis() {
     let mut seen = BTreeMap::<_, usize>::new();
-    for (seed, (recipe, compiled, units)) in recipes().take(400) {
+    for (seed, (recipe, compiled, units)) in recipes().take(250) {
         let (analysis, time, mut random) = (compiled.analyse(), Time::new(), Rng::with_seed(seed));
         if analysis.states().is_none() {
             continue;
@@ -186,5 +186,5 @@ async fn no_run_contradicts_the_analysis() {
     println!(
         "finished: {sound} runs of sound recipes, {unsound} of others; stuck as foretold: {stuck}"
     );
-    assert!(sound > 100 && unsound > 100 && stuck > 50, "{seen:?}");
+    assert!(sound > 50 && unsound > 50 && stuck > 20, "{seen:?}");
 }

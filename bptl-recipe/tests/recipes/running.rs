@@ -219,6 +219,26 @@ async fn each_occurrence_of_an_event_keeps_its_own_data() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_value_that_a_step_has_corrected_wins_over_that_of_an_earlier_event() {
+    let rig = Rig::new();
+    let toml = "
+        ends = 'file'
+        events.Added.data.n = 'integer'
+        steps.correct = { checkpoint = true, after = 'Added', with.n = 2 }
+        steps.pause = { unit = 'core.noop', after = 'correct' }
+        steps.file = { unit = 'acme.note', after = ['Added', 'pause'], inputs.n = 'n' }
+    ";
+    let engine = rig.engine(toml).await;
+    engine
+        .instance("r", "1")
+        .start_with(Message::new("Added", "1", variables! { "n": 1 }))
+        .await
+        .unwrap();
+    engine.instance("r", "1").rest().await.unwrap();
+    assert_eq!(rig.notes.of("n"), [2]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn events_without_a_limit_are_all_handled_however_fast_they_come() {
     let rig = Rig::new();
     let toml = "

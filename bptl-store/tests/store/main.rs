@@ -12,6 +12,7 @@ mod formats;
 mod journal;
 mod locks;
 mod samples;
+mod recipes;
 mod servers;
 mod sessions;
 mod task_log;
@@ -48,6 +49,9 @@ fn main() {
             locks::a_program_that_ends_gives_back_its_locks,
             locks::no_two_hold_a_lock_at_once,
             samples::the_sample_of_each_format_opens,
+            recipes::a_stale_change_keeps_its_whole_batch_out,
+            recipes::each_due_instance_gets_one_holder_until_its_lease_ends,
+            recipes::expired_instances_go_with_their_logs,
             sessions::a_session_ends_when_it_is_closed_or_expires,
             task_log::lists_and_counts_agree_with_what_was_written,
             task_log::a_zaak_is_found_by_url_uuid_and_number,

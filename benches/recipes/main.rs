@@ -1,0 +1,176 @@
+//! Recipes: their steps a second beside Operaton's, the memory of waiting instances, and the time
+//! of the analysis. `benches/recipes/run` starts what it needs.
+
+mod operaton;
+
+use std::time::{Duration, Instant};
+
+use bptl::{
+    Config, Executor, Variables,
+    recipe::{Engine, Event, Memory, Message, Recipe, Status, Step, Storage},
+    store::{Store, StoreConfig},
+    variables,
+};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const STEPS: usize = 10;
+const ROUNDS: usize = 3;
+const WAITING: usize = 100_000;
+const USAGE: &str = "usage: recipe-speed analysis | waiting STORE_URL | warm OPERATON_URL | steps POSTGRES_URL [OPERATON_URL]";
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["analysis"] => analysis(),
+        ["waiting", "memory"] => waiting(Memory::default()).await,
+        ["waiting", url] => waiting(Store::open(&StoreConfig::new(*url))?).await,
+        ["steps", postgres, operaton @ ..] => {
+            side_by_side(postgres, operaton.first().copied()).await
+        }
+        ["warm", operaton] => operaton::warm_up(operaton).await,
+        _ => Err(USAGE.into()),
+    }
+}
+
+fn executor() -> Result<Executor> {
+    Ok(Executor::builder(Config::default()).units(bptl::units()).build()?)
+}
+
+fn noop(after: &str) -> Step {
+    Step::unit("core.noop").after(after)
+}
+
+/// Adds steps in a row after `last`, which becomes the last of them.
+fn chain(recipe: Recipe, prefix: &str, length: usize, last: &mut String) -> Recipe {
+    (0..length).map(|number| format!("{prefix}{number}")).fold(recipe, |recipe, name| {
+        let step = noop(last);
+        last.clone_from(&name);
+        recipe.step(name, step)
+    })
+}
+
+/// Runs `start` for each number, `at_once` at a time.
+async fn each<Done: Future<Output = Result>>(
+    count: usize,
+    at_once: usize,
+    start: impl Fn(usize) -> Done,
+) -> Result {
+    stream::iter(0..count).map(start).buffer_unordered(at_once).try_collect().await
+}
+
+/// The median steps a second of a few rounds, each from the first start to the last end.
+async fn rate(name: &str, instances: usize, round: impl AsyncFn() -> Result) -> Result<f64> {
+    let mut rates = Vec::new();
+    for _ in 0..ROUNDS {
+        let began = Instant::now();
+        round().await?;
+        rates.push((instances * STEPS) as f64 / began.elapsed().as_secs_f64());
+    }
+    rates.sort_by(f64::total_cmp);
+    println!(
+        "{name:58} {:7.0} steps/s  ({:.0} to {:.0})",
+        rates[ROUNDS / 2],
+        rates[0],
+        rates[ROUNDS - 1]
+    );
+    Ok(rates[ROUNDS / 2])
+}
+
+async fn steps(name: &str, storage: impl Storage, instances: usize, at_once: usize) -> Result<f64> {
+    let mut last = "Go".to_owned();
+    let recipe =
+        chain(Recipe::new("ten").event("Go", Event::new()), "s", STEPS, &mut last).end(last);
+    let engine = Engine::builder(executor()?).recipe(recipe).start(storage).await?;
+    let start = async |_| {
+        let instance = engine.instance("ten", uuid::Uuid::new_v4().to_string());
+        Ok(instance.start_with(Message::new("Go", "1", Variables::new())).await.map(drop)?)
+    };
+    let round = async || {
+        let before = engine.count("ten", Status::Finished).await?;
+        each(instances, at_once, start).await?;
+        while engine.count("ten", Status::Running).await? > 0 {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        assert_eq!(engine.count("ten", Status::Finished).await? - before, instances as u64);
+        Ok(())
+    };
+    let rate = rate(name, instances, round).await;
+    engine.stop(Duration::from_secs(5)).await;
+    rate
+}
+
+async fn side_by_side(postgres: &str, operaton: Option<&str>) -> Result {
+    let (folder, open) = (tempfile::tempdir()?, |url: &str| Store::open(&StoreConfig::new(url)));
+    let file = format!("sqlite:{}/bptl.db", folder.path().display());
+    steps("recipe, in memory", Memory::default(), 20_000, operaton::CLIENTS).await?;
+    steps("recipe, SQLite", open(&file)?, 4000, operaton::CLIENTS).await?;
+    let ours = steps("recipe, PostgreSQL", open(postgres)?, 4000, operaton::CLIENTS).await?;
+    if let Some(url) = operaton {
+        for theirs in operaton::measure(url).await? {
+            println!("a recipe on PostgreSQL runs {:.1} times as many", ours / theirs);
+        }
+    }
+    Ok(())
+}
+
+async fn waiting(storage: impl Storage) -> Result {
+    let wait = Step::wait_for(["Paid"])
+        .after("bill")
+        .deadline(Duration::from_secs(14 * 24 * 3600), "Late");
+    let toml = "name = 'waits'\nends = ['Paid', 'Late']\nevents = { Billed.data.zaak = 'text', Paid = {} }";
+    let recipe = Recipe::from_toml(toml).step("bill", noop("Billed")).step("await", wait);
+    let engine = Engine::builder(executor()?).recipe(recipe).start(storage).await?;
+    let start = async |number| {
+        let zaak = format!("ZAAK-2027-{number:010}");
+        let billed = Message::new("Billed", "1", variables! { "zaak": zaak });
+        Ok(engine.instance("waits", zaak).start_with(billed).await.map(drop)?)
+    };
+    each(WAITING, 64, start).await?;
+    while engine.count("waits", Status::Waiting).await? < WAITING as u64 {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default();
+    println!("{WAITING} instances wait; the process was at most {} resident", peak.trim());
+    Ok(())
+}
+
+/// A hundred steps, with thirty branches of one step or of three.
+fn analysis() -> Result {
+    let kinds =
+        [("plain", 0..0), ("one may get lost", 17..18), ("each may fail, and end it", 0..30)];
+    for (depth, (kind, failing)) in
+        [1, 3].into_iter().flat_map(|it| kinds.clone().map(|kind| (it, kind)))
+    {
+        let (outside, mut fork) = (99 - 30 * depth, "Go".to_owned());
+        let mut recipe =
+            chain(Recipe::new("wide").event("Go", Event::new()), "before", outside / 2, &mut fork);
+        let mut join = Step::unit("core.noop");
+        for branch in 0..30 {
+            let (mut last, name) = (fork.clone(), format!("last{branch}"));
+            recipe = chain(recipe, &format!("b{branch}-"), depth - 1, &mut last);
+            let step = if failing.contains(&branch) {
+                noop(&last).on_failure("Lost")
+            } else {
+                noop(&last)
+            };
+            (recipe, join) = (recipe.step(&name, step), join.after(name));
+        }
+        let mut last = "join".to_owned();
+        let recipe =
+            chain(recipe.step("join", join), "after", outside - outside / 2, &mut last).end(last);
+        let recipe = if failing.len() > 1 { recipe.end("Lost") } else { recipe };
+        let (executor, began) = (executor()?, Instant::now());
+        let compiled = recipe.compile(&executor)?;
+        let (analysis, took) = (compiled.analyse(), began.elapsed());
+        let (steps, states) = (compiled.steps().count(), analysis.states().unwrap_or_default());
+        println!(
+            "{steps} steps, 30 branches of {depth}, {kind}: {:?} in {took:.0?}, {states:.1e} states",
+            analysis.soundness()
+        );
+    }
+    Ok(())
+}
