@@ -1,6 +1,6 @@
 //! Reading, finding and changing a zaak, and look-ups in its catalogue.
 
-use bptl::{Result, Variables, code, testkit::TestHost, variables};
+use bptl::{Result, Variables, code, testkit::{Client, TestHost}, variables};
 use serde_json::{Value, json};
 
 use crate::{cases, support::*};
@@ -211,13 +211,8 @@ async fn notes_and_documents_are_listed_changed_and_removed(host: TestHost) -> R
     let listed = host.run("zaken.list-documenten", zaak.clone()).await?;
     assert_eq!(listed["zaakDocumenten"], json!([document["informatieobject"]]));
     assert_eq!(listed["zaakinformatieobjecten"][0]["titel"], "Bijlage");
-    refused(
-        &host,
-        "documenten.remove-object",
-        document.clone().with(variables! { "objectUrl": zaak["zaakUrl"] }),
-        "remote-relation-exists",
-    )
-    .await;
+    let code = if host.backend().caller() == Client::Limited { code::FORBIDDEN } else { "remote-relation-exists" };
+    refused(&host, "documenten.remove-object", document.clone().with(variables! { "objectUrl": zaak["zaakUrl"] }), code).await;
     host.run("zaken.remove-document", document).await?;
     assert_eq!(host.run("zaken.list-documenten", zaak).await?["zaakDocumenten"], json!([]));
     Ok(())

@@ -28,7 +28,7 @@ impl WorkUnit for RemoveObject {
 
     fn spec(&self) -> Spec {
         Spec::new("documenten.remove-object")
-            .summary("Removes the link from a document to an object in another register.")
+            .summary("Removes the link from a document to an object in another register. It needs the scope to delete.")
             .needs(DOCUMENTEN)
             .writes("Removes nothing if the link is gone.")
             .error(

@@ -2,7 +2,7 @@
 
 use bptl::{
     Result, Variables,
-    testkit::{Sweep, TestHost},
+    testkit::{Client, Sweep, TestHost},
     variables,
 };
 
@@ -86,13 +86,15 @@ async fn relate_object(host: TestHost) -> Result<()> {
 }
 
 async fn remove_object(host: TestHost) -> Result<()> {
+    // It needs the scope to delete.
+    let superuser = host_on(&host.backend().clone().client(Client::Superuser));
     let arrange = async |host: TestHost| {
         let link = with_verzoek(&host).await?;
         host.run("documenten.relate-object", link.clone()).await?;
         host.backend().withdraw_verzoek(&text(&link["objectUrl"])).await?;
         Ok(link)
     };
-    passes(sweep(&host, "documenten.remove-object", arrange).tasks_share_records(), false).await
+    passes(Sweep::new(superuser, "documenten.remove-object", arrange).tasks_share_records(), false).await
 }
 
 async fn decision(host: &TestHost) -> Result<Variables> {
