@@ -18,6 +18,9 @@ pub const REQUIRED_WITHOUT: &str = "x-required-without";
 pub const IGNORE_TEXT: &str = "x-ignore-text";
 /// Reads `""`, `[]` and `{}` as null. Set by [`Maybe`](crate::Maybe).
 pub const EMPTY_IS_NULL: &str = "x-empty-is-null";
+/// For a variable whose absence widens or changes the work: a topic that maps a missing variable to
+/// it, or to a field of it, gives null, which the unit can refuse.
+pub const MAPPED_IS_GIVEN: &str = "x-mapped-is-given";
 /// Says which kind of catalogue entry a variable names, for `bptl check`: `"roltype"` and so on.
 pub const CATALOGUE: &str = "x-catalogue";
 /// An object with this key stands for a value that only a running process has. See [`Field::check`].

@@ -13,6 +13,8 @@ cases!(
     each_kind_of_party_is_reassigned_and_removed,
     notes_and_documents_are_listed_changed_and_removed,
     types_are_looked_up_by_name,
+    a_refused_initiator_leaves_the_earlier_one,
+    a_missing_variable_of_a_topic_widens_nothing,
 );
 
 async fn a_zaak_is_read_as_plain_variables(host: TestHost) -> Result<()> {
@@ -176,17 +178,18 @@ async fn each_kind_of_party_is_reassigned_and_removed(host: TestHost) -> Result<
         assert_eq!(field_of(&host, &url, "rollen", "betrokkeneType").await?, [kind]);
     }
     let kept = host.run("zaken.add-rol", with(employee("m2"))).await?;
-    refused(&host, "zaken.remove-rol", with(json!("")), code::INVALID_INPUT).await;
+    let removing = |choice: Value| zaak.clone().with(variables! { "teVerwijderenRol": choice });
+    refused(&host, "zaken.remove-rol", removing(json!({ "roltype": "Behandelaar", "betrokkene": "" })), code::INVALID_INPUT).await;
     refused(
         &host,
         "zaken.remove-rol",
-        kept.clone().with(variables! { "zaakUrl": host.new_zaak().await? }),
+        removing(json!({ "url": kept["rolUrl"] })).with(variables! { "zaakUrl": host.new_zaak().await? }),
         code::INVALID_INPUT,
     )
     .await;
-    host.run("zaken.remove-rol", with(employee("m1"))).await?;
+    host.run("zaken.remove-rol", removing(json!({ "roltype": "Behandelaar", "betrokkene": employee("m1") }))).await?;
     assert_eq!(field_of(&host, &url, "rollen", "url").await?, [text(&kept["rolUrl"])]);
-    host.run("zaken.remove-rol", zaak).await?;
+    host.run("zaken.remove-rol", removing(json!({ "roltype": "Behandelaar" }))).await?;
     assert!(host.admin().parts(&url, "rollen").await?.is_empty());
     Ok(())
 }
@@ -258,6 +261,40 @@ async fn types_are_looked_up_by_name(host: TestHost) -> Result<()> {
             "not-in-catalogue",
         )
         .await;
+    }
+    Ok(())
+}
+
+async fn a_refused_initiator_leaves_the_earlier_one(host: TestHost) -> Result<()> {
+    let zaak = text(&create_zaak(&host, variables! { "initiator": citizen(BSN) }).await?["url"]);
+    // Only the server knows that an employee's code holds 128 characters.
+    let input = variables! { "zaakUrl": zaak, "roltype": "Initiator", "betrokkene": employee(&"x".repeat(129)) };
+    assert_eq!(host.run("zaken.reassign-rol", input).await.unwrap_err().code(), code::REJECTED);
+    assert_eq!(host.admin().parts(&zaak, "rollen").await?[0]["betrokkeneIdentificatie"]["inpBsn"], BSN);
+    Ok(())
+}
+
+async fn a_missing_variable_of_a_topic_widens_nothing(host: TestHost) -> Result<()> {
+    let topics = r#"
+        [topics.search]
+        unit = "zaken.search-zaken"
+        preset = { zaakFilter = { open = true } }
+        inputs = { "zaakFilter.bsn" = "aanvrager" }
+
+        [topics.remove]
+        unit = "zaken.remove-rol"
+        preset = { teVerwijderenRol = { roltype = "Behandelaar" } }
+        inputs = { "teVerwijderenRol.betrokkene" = "vorige" }
+
+        [topics.file]
+        unit = "documenten.create"
+        inputs = { zaakUrl = "dossier" }
+    "#;
+    let added: bptl::Config = toml::from_str(topics).unwrap();
+    let host = host_on(host.backend()).configure(move |config| config.topics = added.topics.clone()).build().await?;
+    let known = variables! { "zaakUrl": host.new_zaak().await?, "bestand": form_file(1), "informatieobjecttype": "Aanvraag" };
+    for topic in ["search", "remove", "file"] {
+        refused(&host, topic, zaak_variables(&host).with(known.clone()), code::INVALID_INPUT).await;
     }
     Ok(())
 }

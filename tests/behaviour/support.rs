@@ -47,6 +47,12 @@ pub fn day(host: &TestHost, offset: i64) -> String {
     (today.0 + bptl::jiff::Span::new().days(offset)).to_string()
 }
 
+/// A zaak with the deadlines of a new one, which started some days ago.
+pub async fn zaak_since(host: &TestHost, days: i64) -> Result<String> {
+    let zaak = host.new_zaak().await?;
+    host.admin().patch(&zaak, json!({ "startdatum": day(host, -days) })).await.and(Ok(zaak))
+}
+
 /// A hoofdzaaktype that lacks one type of document, and a deelzaaktype with fixed terms.
 pub const WITH_ADVICE: &str = r#"
 rsin = "002220647"

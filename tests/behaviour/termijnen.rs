@@ -18,7 +18,7 @@ struct Case(TestHost, String);
 
 impl Case {
     async fn new(host: &TestHost) -> Result<Self> {
-        Ok(Self(host.clone(), host.new_zaak().await?))
+        Ok(Self(host.clone(), zaak_since(host, 40).await?))
     }
 
     fn with(&self, variables: Variables) -> Variables {
@@ -45,10 +45,8 @@ impl Case {
 
 async fn a_suspension_moves_the_deadlines_by_the_days_that_it_took(host: TestHost) -> Result<()> {
     let case = Case::new(&host).await?;
-    case.moves_to(
-        14,
-        "zaken.suspend-zaak",
-        variables! { "opschortingDagen": "14", "opschortingDatum": day(&host, -40) },
+    refused(&host, "zaken.suspend-zaak", case.with(variables! { "opschortingDatum": day(&host, -41) }), code::INVALID_INPUT).await;
+    case.moves_to(14, "zaken.suspend-zaak", variables! { "opschortingDagen": "14", "opschortingDatum": day(&host, -40) },
     )
     .await?;
     assert!(case.is_suspended().await?);
@@ -64,6 +62,7 @@ async fn a_suspension_moves_the_deadlines_by_the_days_that_it_took(host: TestHos
         .await?;
     assert!(!case.is_suspended().await?);
 
+    refused(&host, "zaken.suspend-zaak", case.with(variables! { "opschortingDatum": day(&host, -21) }), code::INVALID_INPUT).await;
     case.moves_to(20, "zaken.suspend-zaak", variables! { "opschortingDatum": day(&host, -3) })
         .await?;
     case.moves_to(23, "zaken.resume-zaak", Variables::new()).await?;

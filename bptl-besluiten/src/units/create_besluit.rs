@@ -2,8 +2,8 @@
 
 use bptl_catalogi::{Catalogi, model::Besluittype, with_catalogue};
 use bptl_core::{
-    Context, Error, Patch, Result, Spec, Url, Variables, WorkUnit, async_trait, at_most_one, code,
-    has_values, variables,
+    Context, Date, Error, Patch, Result, Spec, Url, Variables, WorkUnit, async_trait, at_most_one, code,
+    has_values, jiff::Span, variables,
 };
 use bptl_zaken::{ZAKEN, Zaken};
 use schemars::JsonSchema;
@@ -14,6 +14,9 @@ use crate::{
     client::{DOCUMENTEN, fitting_document},
     model::{Besluit, BesluitFields},
 };
+
+/// How long ago a task may first have run, where the host does not say.
+const UNKNOWN_AGE_DAYS: i32 = 30;
 
 /// Records a decision on a zaak, with the documents that hold it.
 #[derive(Debug, Clone, Copy)]
@@ -60,7 +63,7 @@ impl WorkUnit for CreateBesluit {
         with_catalogue(Spec::new("besluiten.create-besluit").needs(BESLUITEN).needs(ZAKEN).needs(DOCUMENTEN))
             .summary("Records a decision on a zaak, with the documents that hold it.")
             .writes(
-                "Adds nothing if the zaak has a besluit with the given identificatie, or else one with this type, \
+                "Adds nothing if the zaak has a besluit with the given identificatie, or else a recent one with this type, \
                  toelichting and given dates. It links the documents that are missing.",
             )
             .error(code::CONFLICT, "That besluit differs in another field.")
@@ -92,7 +95,7 @@ impl WorkUnit for CreateBesluit {
                 .map(|it| it.url.clone())
                 .collect())
         };
-        let wanted = Wanted::new(&details, catalogi.pick(&zaak.zaaktype, of_this_name).await?);
+        let wanted = Wanted::new(cx, &details, catalogi.pick(&zaak.zaaktype, of_this_name).await?);
         let datum = details.datum.unwrap_or(cx.today());
         let defaults = variables! {
             "zaak": zaak.url, "besluittype": besluittype.url, "datum": datum, "ingangsdatum": datum,
@@ -114,10 +117,12 @@ struct Wanted {
     given: Variables,
     identity: Variables,
     typen: Vec<Url>,
+    /// The first day on which this task may have run.
+    since: Date,
 }
 
 impl Wanted {
-    fn new(details: &BesluitFields, typen: Vec<Url>) -> Self {
+    fn new(cx: &Context, details: &BesluitFields, typen: Vec<Url>) -> Self {
         let identity = match &details.identificatie {
             Some(number) => BesluitFields::builder().identificatie(number).build(),
             None => BesluitFields::builder()
@@ -126,11 +131,19 @@ impl Wanted {
                 .maybe_ingangsdatum(details.ingangsdatum)
                 .build(),
         };
+        let (from, days) = cx.created_at().map_or((cx.now(), UNKNOWN_AGE_DAYS), |created| (created.min(cx.now()), 1));
         Self {
+            since: details.datum.unwrap_or(Date(from.date().saturating_sub(Span::new().days(days)))),
             given: Patch::from(details.clone()).into_fields(),
             identity: Patch::from(identity).into_fields(),
             typen,
         }
+    }
+
+    /// An older besluit that says the same, or one that has been withdrawn, is another decision.
+    fn may_be_own(&self, besluit: &Besluit) -> bool {
+        let reason = besluit.other.get("vervalreden").filter(|it| it.as_str().is_some_and(|it| it.starts_with("ingetrokken")));
+        besluit.datum >= self.since && reason.is_none_or(|reason| self.given.get("vervalreden") == Some(reason))
     }
 
     fn among(&self, mut besluiten: Vec<Besluit>) -> Result<Option<Besluit>> {
@@ -138,7 +151,7 @@ impl Wanted {
             |besluit: &Besluit, fields| has_values(&Patch::from(besluit).into_fields(), fields);
         let has_type = |besluit: &Besluit| self.typen.contains(&besluit.besluittype);
         let by_number = self.identity.contains_key("identificatie");
-        besluiten.retain(|it| has(it, &self.identity) && (by_number || has_type(it)));
+        besluiten.retain(|it| has(it, &self.identity) && (by_number || has_type(it) && self.may_be_own(it)));
         match at_most_one(besluiten)? {
             Some(other) if !has_type(&other) || !has(&other, &self.given) => {
                 Err(Error::conflict(&other.url, "the zaak has this besluit with other fields"))

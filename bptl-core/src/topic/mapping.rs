@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Topic;
-use crate::Variables;
+use crate::{Variables, schema};
 
 pub(super) fn root_of(path: &str) -> &str {
     path.split_once('.').map_or(path, |(root, _)| root)
@@ -19,7 +19,11 @@ impl Topic {
             variables.remove(name);
         }
         for (input, value) in picked {
-            put(&mut variables, input, value);
+            let is_given = || {
+                let fields = schema::fields(self.unit().input_schema());
+                fields.iter().any(|it| it.name == root_of(input) && it.schema[schema::MAPPED_IS_GIVEN] == true)
+            };
+            put(&mut variables, input, value.or_else(|| is_given().then_some(Value::Null)));
         }
         merge(&mut variables, &config.defaults, false);
         merge(&mut variables, &config.preset, true);

@@ -31,6 +31,9 @@ pub struct Rol {
     /// The description of the party.
     #[serde(default, deserialize_with = "null_as_default")]
     pub betrokkene_identificatie: Variables,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    pub(crate) other: Variables,
 }
 
 resource!(Rol);

@@ -65,6 +65,10 @@ impl Move {
         (last.kind != Kind::Hervatting && last.reason_check == check_on(reason)).then_some(last)
     }
 
+    pub fn last_resumption(zaak: &Zaak) -> Option<Date> {
+        Self::all(zaak).filter(|it| it.kind == Kind::Hervatting).map(|it| it.day).max()
+    }
+
     pub fn to_kenmerk(&self, key: Key) -> Kenmerk {
         let Self { kind, number, day, days, reason_check } = self;
         let (_, kind) =

@@ -56,6 +56,7 @@ pub struct Input {
     /// Makes it a deelzaak of this zaak, whose zaaktype must list its own as a deelzaaktype.
     #[serde(default)]
     #[builder(default, into)]
+    #[schemars(extend("x-mapped-is-given" = true))]
     pub deelzaak_van: Maybe<Url>,
     /// The toelichting of the first status.
     #[schemars(length(max = 1000))]

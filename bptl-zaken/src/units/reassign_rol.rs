@@ -1,11 +1,11 @@
 //! `zaken.reassign-rol`
 
 use bptl_catalogi::{Catalogi, with_catalogue};
-use bptl_core::{Context, Result, Spec, Url, WorkUnit, async_trait};
+use bptl_core::{Context, Patch, Result, Spec, Url, WorkUnit, async_trait, code};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ZAKEN, Zaken, model::Betrokkene};
+use crate::{ZAKEN, Zaken, model::{Betrokkene, Rol}};
 
 /// A server refuses a second role of these kinds.
 const ONE_AT_A_TIME: [&str; 2] = ["initiator", "zaakcoordinator"];
@@ -61,12 +61,30 @@ impl WorkUnit for ReassignRol {
             input.betrokkene.in_role(&roltype).map_err(|error| error.context("`betrokkene`"))?;
         let mut others = zaken.rollen(zaak).await?;
         others.retain(|rol| rol.roltype == roltype.url && !wanted.equals(rol));
-        // Otherwise the new role comes first, so that a failure never leaves the zaak with nobody.
-        if ONE_AT_A_TIME.contains(&roltype.omschrijving_generiek.as_str()) {
-            zaken.remove_rollen(&std::mem::take(&mut others)).await?;
+        if !ONE_AT_A_TIME.contains(&roltype.omschrijving_generiek.as_str()) {
+            // The new role comes first, so that a failure never leaves the zaak with nobody.
+            let rol_url = zaken.ensure_rol("rol", zaak, &wanted).await?.url;
+            return zaken.remove_rollen(&others).await.map(|()| Output { rol_url });
         }
-        let rol_url = zaken.ensure_rol("rol", zaak, &wanted).await?.url;
         zaken.remove_rollen(&others).await?;
-        Ok(Output { rol_url })
+        match zaken.ensure_rol("rol", zaak, &wanted).await {
+            Err(refusal) if refusal.code() == code::REJECTED => {
+                put_back(&zaken, zaak, &others).await.map_err(|error| {
+                    error.context(format!("{refusal}; and the earlier party did not get its role back"))
+                })?;
+                Err(refusal)
+            }
+            added => Ok(Output { rol_url: added?.url }),
+        }
     }
+}
+
+async fn put_back(zaken: &Zaken, zaak: &Url, rollen: &[Rol]) -> Result<()> {
+    let service = zaken.cx().for_cleanup().service(ZAKEN)?.at(zaak)?;
+    for rol in rollen {
+        let mut fields = Patch::from(rol).into_fields().with(rol.other.clone());
+        fields.retain(|_, value| !value.is_null() && *value != "");
+        service.post("rollen").body(&fields).send().await?;
+    }
+    Ok(())
 }

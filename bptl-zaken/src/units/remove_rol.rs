@@ -14,21 +14,30 @@ pub struct RemoveRol;
 /// The variables that [`RemoveRol`] reads.
 #[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
 #[serde(rename_all = "camelCase")]
-#[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Input {
     /// The zaak.
     pub zaak_url: Url,
-    /// The omschrijving of the roltype, exactly. It wins over `rolUrl`.
-    #[schemars(length(min = 1), extend("x-required-without" = "rolUrl"))]
-    #[schemars(extend("x-catalogue" = "roltype"))]
+    /// Which role. It is one object, so that no variable of an earlier step can change the choice.
+    #[schemars(extend("x-mapped-is-given" = true))]
+    pub te_verwijderen_rol: Choice,
+}
+
+/// One role by its URL, or those of a roltype.
+#[derive(Clone, Deserialize, JsonSchema, bon::Builder)]
+#[serde(deny_unknown_fields)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Choice {
+    /// The role.
+    pub url: Option<Url>,
+    /// The omschrijving of the roltype, exactly.
+    #[schemars(length(min = 1), extend("x-required-without" = "url", "x-catalogue" = "roltype"))]
     pub roltype: Option<String>,
     /// The party that loses this type of role. When it is absent, all do; it may not be empty.
     #[serde(default)]
     #[builder(default, into)]
     pub betrokkene: Maybe<Betrokkene>,
-    /// The role.
-    pub rol_url: Option<Url>,
 }
 
 #[async_trait]
@@ -44,20 +53,22 @@ impl WorkUnit for RemoveRol {
 
     async fn perform(&self, cx: &Context, input: Input) -> Result<()> {
         let (zaken, zaak) = (Zaken::of(cx)?.locked(&input.zaak_url).await?, &input.zaak_url);
-        let Some(name) = &input.roltype else {
-            let url =
-                input.rol_url.ok_or_else(|| Error::invalid_input("give `roltype` or `rolUrl`"))?;
-            let rol = zaken.part_at(zaak, &zaken.service().canonical(&url, "rollen")?).await?;
-            return zaken.remove_rollen(rol.as_slice()).await;
-        };
-        let roltype = Catalogi::of(cx)?.roltype(&zaken.zaaktype_of(zaak).await?, name).await?;
-        let only = match input.betrokkene {
-            Maybe::Absent => None,
-            Maybe::Empty => return Err(Error::invalid_input("`betrokkene` is empty")),
-            Maybe::Value(party) => {
-                Some(party.in_role(&roltype).map_err(|error| error.context("`betrokkene`"))?)
+        let Choice { url, roltype, betrokkene } = input.te_verwijderen_rol;
+        let name = match (url, roltype, &betrokkene) {
+            (Some(url), None, Maybe::Absent) => {
+                let rol = zaken.part_at(zaak, &zaken.service().canonical(&url, "rollen")?).await?;
+                return zaken.remove_rollen(rol.as_slice()).await;
+            }
+            (None, Some(name), Maybe::Absent | Maybe::Value(_)) => name,
+            _ => {
+                return Err(Error::invalid_input(
+                    "`teVerwijderenRol` takes only a `url`, or a `roltype` with or without a `betrokkene` that is not empty",
+                ));
             }
         };
+        let roltype = Catalogi::of(cx)?.roltype(&zaken.zaaktype_of(zaak).await?, &name).await?;
+        let only = betrokkene.value().map(|party| party.in_role(&roltype)).transpose();
+        let only = only.map_err(|error| error.context("`teVerwijderenRol.betrokkene`"))?;
         let mut rollen = zaken.rollen(zaak).await?;
         rollen.retain(|rol| {
             rol.roltype == roltype.url && only.as_ref().is_none_or(|only| only.equals(rol))

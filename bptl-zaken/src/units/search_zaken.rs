@@ -38,6 +38,7 @@ pub struct SearchZaken;
 pub struct Input {
     /// What must all hold. An empty filter is an error, since leaving it out would find more.
     #[builder(into)]
+    #[schemars(extend("x-mapped-is-given" = true))]
     pub zaak_filter: Patch<Filter>,
     /// The most zaken to give.
     #[serde(default = "one_page")]

@@ -91,6 +91,11 @@ impl WorkUnit for SuspendZaak {
                     format!("{zaak_url} is suspended already"),
                 ));
             }
+            let earliest = Move::last_resumption(zaak).max(zaak.startdatum);
+            if let Some(earliest) = earliest.filter(|earliest| given_day.is_some_and(|day| day < *earliest)) {
+                let message = format!("`opschortingDatum` lies before {earliest}, when the zaak started or was last resumed");
+                return Err(Error::invalid_input(message));
+            }
             let opschorting = Some(variables! { "indicatie": true, "reden": reden });
             Ok(Plan {
                 marked: Move::next(zaak, kind, given_day.unwrap_or(day_of_task(cx)), days, reden),

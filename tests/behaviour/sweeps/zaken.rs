@@ -57,7 +57,8 @@ async fn suspend_zaak(host: TestHost) -> Result<()> {
 async fn resume_zaak(host: TestHost) -> Result<()> {
     let arrange = async |host: TestHost| {
         let suspension = variables! { "opschortingReden": "Stukken", "opschortingDagen": 14, "opschortingDatum": day(&host, -5) };
-        after(&host, "zaken.suspend-zaak", suspension).await
+        let zaak = variables! { "zaakUrl": zaak_since(&host, 5).await? };
+        host.run("zaken.suspend-zaak", suspension.with(zaak.clone())).await.and(Ok(zaak))
     };
     passes(
         sweep(&host, "zaken.resume-zaak", arrange).second_task_fails_with("zaak-not-suspended"),
@@ -99,12 +100,8 @@ async fn reassign_initiator(host: TestHost) -> Result<()> {
 
 async fn remove_rol(host: TestHost) -> Result<()> {
     let arrange = async |host: TestHost| {
-        after(
-            &host,
-            "zaken.add-rol",
-            variables! { "omschrijving": "Behandelaar", "betrokkene": employee("oud") },
-        )
-        .await
+        let added = after(&host, "zaken.add-rol", variables! { "omschrijving": "Behandelaar", "betrokkene": employee("oud") }).await?;
+        Ok(variables! { "teVerwijderenRol": { "url": added["rolUrl"] } }.with(added))
     };
     passes(sweep(&host, "zaken.remove-rol", arrange).tasks_share_records(), false).await
 }
