@@ -5,7 +5,11 @@ use serde_json::json;
 
 use crate::{cases, support::*};
 
-cases!(a_besluit_is_recorded_read_and_withdrawn, a_besluit_that_does_not_fit_is_not_begun, an_old_or_withdrawn_besluit_is_not_the_new_one);
+cases!(
+    a_besluit_is_recorded_read_and_withdrawn,
+    a_besluit_that_does_not_fit_is_not_begun,
+    an_old_or_withdrawn_besluit_is_not_the_new_one
+);
 
 async fn a_besluit_is_recorded_read_and_withdrawn(host: TestHost) -> Result<()> {
     let (zaak, letter) = (host.new_zaak().await?, host.new_document(Some(false)).await?);
@@ -59,10 +63,22 @@ async fn a_besluit_that_does_not_fit_is_not_begun(host: TestHost) -> Result<()> 
 }
 
 async fn an_old_or_withdrawn_besluit_is_not_the_new_one(host: TestHost) -> Result<()> {
-    let input = variables! { "zaakUrl": host.new_zaak().await?, "besluittype": "Vergunning verleend" };
-    for details in [json!({ "datum": day(&host, -2) }), json!({ "vervalreden": "ingetrokken_overheid" }), json!({})] {
-        host.run("besluiten.create-besluit", input.clone().with(variables! { "besluitDetails": details })).await?;
+    let input =
+        variables! { "zaakUrl": host.new_zaak().await?, "besluittype": "Vergunning verleend" };
+    for details in [
+        json!({ "datum": day(&host, -2) }),
+        json!({ "vervalreden": "ingetrokken_overheid" }),
+        json!({}),
+    ] {
+        host.run(
+            "besluiten.create-besluit",
+            input.clone().with(variables! { "besluitDetails": details }),
+        )
+        .await?;
     }
-    assert_eq!(host.run("besluiten.list-besluiten", input).await?["besluiten"].as_array().unwrap().len(), 3);
+    assert_eq!(
+        host.run("besluiten.list-besluiten", input).await?["besluiten"].as_array().unwrap().len(),
+        3
+    );
     Ok(())
 }

@@ -1,6 +1,10 @@
 //! Reading, finding and changing a zaak, and look-ups in its catalogue.
 
-use bptl::{Result, Variables, code, testkit::{Client, TestHost}, variables};
+use bptl::{
+    Result, Variables, code,
+    testkit::{Client, TestHost},
+    variables,
+};
 use serde_json::{Value, json};
 
 use crate::{cases, support::*};
@@ -179,15 +183,26 @@ async fn each_kind_of_party_is_reassigned_and_removed(host: TestHost) -> Result<
     }
     let kept = host.run("zaken.add-rol", with(employee("m2"))).await?;
     let removing = |choice: Value| zaak.clone().with(variables! { "teVerwijderenRol": choice });
-    refused(&host, "zaken.remove-rol", removing(json!({ "roltype": "Behandelaar", "betrokkene": "" })), code::INVALID_INPUT).await;
     refused(
         &host,
         "zaken.remove-rol",
-        removing(json!({ "url": kept["rolUrl"] })).with(variables! { "zaakUrl": host.new_zaak().await? }),
+        removing(json!({ "roltype": "Behandelaar", "betrokkene": "" })),
         code::INVALID_INPUT,
     )
     .await;
-    host.run("zaken.remove-rol", removing(json!({ "roltype": "Behandelaar", "betrokkene": employee("m1") }))).await?;
+    refused(
+        &host,
+        "zaken.remove-rol",
+        removing(json!({ "url": kept["rolUrl"] }))
+            .with(variables! { "zaakUrl": host.new_zaak().await? }),
+        code::INVALID_INPUT,
+    )
+    .await;
+    host.run(
+        "zaken.remove-rol",
+        removing(json!({ "roltype": "Behandelaar", "betrokkene": employee("m1") })),
+    )
+    .await?;
     assert_eq!(field_of(&host, &url, "rollen", "url").await?, [text(&kept["rolUrl"])]);
     host.run("zaken.remove-rol", removing(json!({ "roltype": "Behandelaar" }))).await?;
     assert!(host.admin().parts(&url, "rollen").await?.is_empty());
@@ -214,8 +229,18 @@ async fn notes_and_documents_are_listed_changed_and_removed(host: TestHost) -> R
     let listed = host.run("zaken.list-documenten", zaak.clone()).await?;
     assert_eq!(listed["zaakDocumenten"], json!([document["informatieobject"]]));
     assert_eq!(listed["zaakinformatieobjecten"][0]["titel"], "Bijlage");
-    let code = if host.backend().caller() == Client::Limited { code::FORBIDDEN } else { "remote-relation-exists" };
-    refused(&host, "documenten.remove-object", document.clone().with(variables! { "objectUrl": zaak["zaakUrl"] }), code).await;
+    let code = if host.backend().caller() == Client::Limited {
+        code::FORBIDDEN
+    } else {
+        "remote-relation-exists"
+    };
+    refused(
+        &host,
+        "documenten.remove-object",
+        document.clone().with(variables! { "objectUrl": zaak["zaakUrl"] }),
+        code,
+    )
+    .await;
     host.run("zaken.remove-document", document).await?;
     assert_eq!(host.run("zaken.list-documenten", zaak).await?["zaakDocumenten"], json!([]));
     Ok(())
@@ -270,7 +295,10 @@ async fn a_refused_initiator_leaves_the_earlier_one(host: TestHost) -> Result<()
     // Only the server knows that an employee's code holds 128 characters.
     let input = variables! { "zaakUrl": zaak, "roltype": "Initiator", "betrokkene": employee(&"x".repeat(129)) };
     assert_eq!(host.run("zaken.reassign-rol", input).await.unwrap_err().code(), code::REJECTED);
-    assert_eq!(host.admin().parts(&zaak, "rollen").await?[0]["betrokkeneIdentificatie"]["inpBsn"], BSN);
+    assert_eq!(
+        host.admin().parts(&zaak, "rollen").await?[0]["betrokkeneIdentificatie"]["inpBsn"],
+        BSN
+    );
     Ok(())
 }
 
@@ -291,7 +319,10 @@ async fn a_missing_variable_of_a_topic_widens_nothing(host: TestHost) -> Result<
         inputs = { zaakUrl = "dossier" }
     "#;
     let added: bptl::Config = toml::from_str(topics).unwrap();
-    let host = host_on(host.backend()).configure(move |config| config.topics = added.topics.clone()).build().await?;
+    let host = host_on(host.backend())
+        .configure(move |config| config.topics = added.topics.clone())
+        .build()
+        .await?;
     let known = variables! { "zaakUrl": host.new_zaak().await?, "bestand": form_file(1), "informatieobjecttype": "Aanvraag" };
     for topic in ["search", "remove", "file"] {
         refused(&host, topic, zaak_variables(&host).with(known.clone()), code::INVALID_INPUT).await;

@@ -45,8 +45,17 @@ impl Case {
 
 async fn a_suspension_moves_the_deadlines_by_the_days_that_it_took(host: TestHost) -> Result<()> {
     let case = Case::new(&host).await?;
-    refused(&host, "zaken.suspend-zaak", case.with(variables! { "opschortingDatum": day(&host, -41) }), code::INVALID_INPUT).await;
-    case.moves_to(14, "zaken.suspend-zaak", variables! { "opschortingDagen": "14", "opschortingDatum": day(&host, -40) },
+    refused(
+        &host,
+        "zaken.suspend-zaak",
+        case.with(variables! { "opschortingDatum": day(&host, -41) }),
+        code::INVALID_INPUT,
+    )
+    .await;
+    case.moves_to(
+        14,
+        "zaken.suspend-zaak",
+        variables! { "opschortingDagen": "14", "opschortingDatum": day(&host, -40) },
     )
     .await?;
     assert!(case.is_suspended().await?);
@@ -62,7 +71,13 @@ async fn a_suspension_moves_the_deadlines_by_the_days_that_it_took(host: TestHos
         .await?;
     assert!(!case.is_suspended().await?);
 
-    refused(&host, "zaken.suspend-zaak", case.with(variables! { "opschortingDatum": day(&host, -21) }), code::INVALID_INPUT).await;
+    refused(
+        &host,
+        "zaken.suspend-zaak",
+        case.with(variables! { "opschortingDatum": day(&host, -21) }),
+        code::INVALID_INPUT,
+    )
+    .await;
     case.moves_to(20, "zaken.suspend-zaak", variables! { "opschortingDatum": day(&host, -3) })
         .await?;
     case.moves_to(23, "zaken.resume-zaak", Variables::new()).await?;

@@ -2,8 +2,8 @@
 
 use bptl_catalogi::{Catalogi, model::Besluittype, with_catalogue};
 use bptl_core::{
-    Context, Date, Error, Patch, Result, Spec, Url, Variables, WorkUnit, async_trait, at_most_one, code,
-    has_values, jiff::Span, variables,
+    Context, Date, Error, Patch, Result, Spec, Url, Variables, WorkUnit, async_trait, at_most_one,
+    code, has_values, jiff::Span, variables,
 };
 use bptl_zaken::{ZAKEN, Zaken};
 use schemars::JsonSchema;
@@ -131,9 +131,13 @@ impl Wanted {
                 .maybe_ingangsdatum(details.ingangsdatum)
                 .build(),
         };
-        let (from, days) = cx.created_at().map_or((cx.now(), UNKNOWN_AGE_DAYS), |created| (created.min(cx.now()), 1));
+        let (from, days) = cx
+            .created_at()
+            .map_or((cx.now(), UNKNOWN_AGE_DAYS), |created| (created.min(cx.now()), 1));
         Self {
-            since: details.datum.unwrap_or(Date(from.date().saturating_sub(Span::new().days(days)))),
+            since: details
+                .datum
+                .unwrap_or(Date(from.date().saturating_sub(Span::new().days(days)))),
             given: Patch::from(details.clone()).into_fields(),
             identity: Patch::from(identity).into_fields(),
             typen,
@@ -142,8 +146,12 @@ impl Wanted {
 
     /// An older besluit that says the same, or one that has been withdrawn, is another decision.
     fn may_be_own(&self, besluit: &Besluit) -> bool {
-        let reason = besluit.other.get("vervalreden").filter(|it| it.as_str().is_some_and(|it| it.starts_with("ingetrokken")));
-        besluit.datum >= self.since && reason.is_none_or(|reason| self.given.get("vervalreden") == Some(reason))
+        let reason = besluit
+            .other
+            .get("vervalreden")
+            .filter(|it| it.as_str().is_some_and(|it| it.starts_with("ingetrokken")));
+        besluit.datum >= self.since
+            && reason.is_none_or(|reason| self.given.get("vervalreden") == Some(reason))
     }
 
     fn among(&self, mut besluiten: Vec<Besluit>) -> Result<Option<Besluit>> {
@@ -151,7 +159,9 @@ impl Wanted {
             |besluit: &Besluit, fields| has_values(&Patch::from(besluit).into_fields(), fields);
         let has_type = |besluit: &Besluit| self.typen.contains(&besluit.besluittype);
         let by_number = self.identity.contains_key("identificatie");
-        besluiten.retain(|it| has(it, &self.identity) && (by_number || has_type(it) && self.may_be_own(it)));
+        besluiten.retain(|it| {
+            has(it, &self.identity) && (by_number || has_type(it) && self.may_be_own(it))
+        });
         match at_most_one(besluiten)? {
             Some(other) if !has_type(&other) || !has(&other, &self.given) => {
                 Err(Error::conflict(&other.url, "the zaak has this besluit with other fields"))

@@ -18,7 +18,9 @@ fn a_file_on_this_machine_goes_in_and_comes_back() {
         sandbox.run("documenten.create", &filing, &["--file", &format!("bestand={}", path(name))])
     };
     create("weg.pdf").failed(2, "weg.pdf");
-    sandbox.run("documenten.update", "{}", &["--file", &format!("bestand={}", path("één.pdf"))]).failed(2, "reads no `bestand`");
+    sandbox
+        .run("documenten.update", "{}", &["--file", &format!("bestand={}", path("één.pdf"))])
+        .failed(2, "reads no `bestand`");
     let document = create("één.pdf").succeeded();
 
     let download = |unit: &str, variables: &str| {

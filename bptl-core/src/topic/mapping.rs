@@ -21,7 +21,9 @@ impl Topic {
         for (input, value) in picked {
             let is_given = || {
                 let fields = schema::fields(self.unit().input_schema());
-                fields.iter().any(|it| it.name == root_of(input) && it.schema[schema::MAPPED_IS_GIVEN] == true)
+                fields.iter().any(|it| {
+                    it.name == root_of(input) && it.schema[schema::MAPPED_IS_GIVEN] == true
+                })
             };
             put(&mut variables, input, value.or_else(|| is_given().then_some(Value::Null)));
         }

@@ -45,6 +45,7 @@ pub struct Filing {
     /// The zaak to link it to. It may be absent, but not empty.
     #[serde(default)]
     #[builder(default, into)]
+    #[schemars(extend("x-mapped-is-given" = true))]
     pub zaak_url: Maybe<Url>,
     /// Its title. By default the name of the file.
     #[schemars(length(max = 200))]

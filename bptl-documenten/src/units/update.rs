@@ -32,7 +32,7 @@ pub struct Input {
     pub informatieobject: Url,
     /// The new file, in any form that `documenten.create` takes. It may be absent, but not empty.
     #[serde(default)]
-    #[schemars(extend("x-required-without" = "documentWijziging"))]
+    #[schemars(extend("x-required-without" = "documentWijziging", "x-mapped-is-given" = true))]
     #[builder(default, with = |file: impl Into<FileRef>| Maybe::Value(file.into()))]
     pub nieuw_bestand: Maybe<FileRef>,
     /// The fields to change. An empty one is cleared.

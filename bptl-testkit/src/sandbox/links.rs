@@ -67,7 +67,9 @@ impl Handler<'_> {
 
     pub fn delete_mirror(&mut self, url: &str) -> Answer<()> {
         let mirror = self.existing(url)?;
-refuse_if(self.client == Client::Limited, || Problem::denied("This client may not delete."))?;
+        refuse_if(self.client == Client::Limited, || {
+            Problem::denied("This client may not delete.")
+        })?;
         let is_needed = mirror["objectType"] != "verzoek" || self.is_linked_at_source(mirror);
         refuse_if(is_needed, || Problem::rule("remote-relation-exists"))?;
         self.store.remove(url);

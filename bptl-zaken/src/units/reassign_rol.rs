@@ -5,7 +5,10 @@ use bptl_core::{Context, Patch, Result, Spec, Url, WorkUnit, async_trait, code};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ZAKEN, Zaken, model::{Betrokkene, Rol}};
+use crate::{
+    ZAKEN, Zaken,
+    model::{Betrokkene, Rol},
+};
 
 /// A server refuses a second role of these kinds.
 const ONE_AT_A_TIME: [&str; 2] = ["initiator", "zaakcoordinator"];
@@ -70,7 +73,9 @@ impl WorkUnit for ReassignRol {
         match zaken.ensure_rol("rol", zaak, &wanted).await {
             Err(refusal) if refusal.code() == code::REJECTED => {
                 put_back(&zaken, zaak, &others).await.map_err(|error| {
-                    error.context(format!("{refusal}; and the earlier party did not get its role back"))
+                    error.context(format!(
+                        "{refusal}; and the earlier party did not get its role back"
+                    ))
                 })?;
                 Err(refusal)
             }

@@ -94,7 +94,8 @@ async fn remove_object(host: TestHost) -> Result<()> {
         host.backend().withdraw_verzoek(&text(&link["objectUrl"])).await?;
         Ok(link)
     };
-    passes(Sweep::new(superuser, "documenten.remove-object", arrange).tasks_share_records(), false).await
+    passes(Sweep::new(superuser, "documenten.remove-object", arrange).tasks_share_records(), false)
+        .await
 }
 
 async fn decision(host: &TestHost) -> Result<Variables> {

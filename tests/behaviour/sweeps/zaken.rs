@@ -100,7 +100,12 @@ async fn reassign_initiator(host: TestHost) -> Result<()> {
 
 async fn remove_rol(host: TestHost) -> Result<()> {
     let arrange = async |host: TestHost| {
-        let added = after(&host, "zaken.add-rol", variables! { "omschrijving": "Behandelaar", "betrokkene": employee("oud") }).await?;
+        let added = after(
+            &host,
+            "zaken.add-rol",
+            variables! { "omschrijving": "Behandelaar", "betrokkene": employee("oud") },
+        )
+        .await?;
         Ok(variables! { "teVerwijderenRol": { "url": added["rolUrl"] } }.with(added))
     };
     passes(sweep(&host, "zaken.remove-rol", arrange).tasks_share_records(), false).await

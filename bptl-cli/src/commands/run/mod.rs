@@ -54,8 +54,15 @@ impl Run {
         let (executor, _) = program.assemble(&config::File::load(&self.config)?)?;
         let topic = executor.topic(&self.topic).map_err(Failure::usage)?;
         let wanted = topic.wanted_variables();
-        if let Some((name, _)) = self.file.iter().find(|(name, _)| wanted.as_ref().is_some_and(|it| !it.contains(name.as_str()))) {
-            return Err(Failure::usage(format!("{} reads no `{name}`; see `bptl units`", self.topic)));
+        if let Some((name, _)) = self
+            .file
+            .iter()
+            .find(|(name, _)| wanted.as_ref().is_some_and(|it| !it.contains(name.as_str())))
+        {
+            return Err(Failure::usage(format!(
+                "{} reads no `{name}`; see `bptl units`",
+                self.topic
+            )));
         }
         variables::warn_of_near_misses(topic, &task.variables);
         let is_file = |field: &schema::Field| {
