@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{AnyUnit, Api, Context, Result, WorkUnit, from_json, unit::FunctionUnit};
+use crate::{AnyUnit, Api, Context, Result, Variables, WorkUnit, from_json, unit::FunctionUnit};
 
 pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
 type ReadSettings = fn(Value) -> Result<Shared, String>;
@@ -32,6 +32,7 @@ pub struct Spec {
     /// Whether only a journal keeps it from repeating a step.
     pub needs_journal: bool,
     pub(crate) read_settings: Option<ReadSettings>,
+    pub(crate) per_topic: Option<fn(Variables) -> Result<AnyUnit>>,
 }
 
 impl Spec {
@@ -48,6 +49,7 @@ impl Spec {
             business: Vec::new(),
             needs_journal: false,
             read_settings: None,
+            per_topic: None,
         }
     }
 
@@ -112,6 +114,13 @@ impl Spec {
     /// Reads `[units.NAME]` into `S` when the executor is built, for [`Context::settings`].
     pub fn settings<S: DeserializeOwned + Send + Sync + 'static>(mut self) -> Self {
         self.read_settings = Some(|table| Ok(Arc::new(from_json::<S>(table)?)));
+        self
+    }
+
+    /// Gives each topic a unit of its own, made from the topic's `with` table when the executor is
+    /// built. Unlike an input, that table is out of reach of a process's variables.
+    pub fn per_topic(mut self, make: fn(Variables) -> Result<AnyUnit>) -> Self {
+        self.per_topic = Some(make);
         self
     }
 

@@ -27,6 +27,12 @@ pub trait WorkUnit: Send + Sync + 'static {
     /// The unit's name, the APIs that it calls, whether it writes, and its error codes.
     fn spec(&self) -> Spec;
 
+    /// The schemas of its input and output. Only a unit that is made [per topic](Spec::per_topic)
+    /// knows more of them than its types do.
+    fn schemas(&self) -> (Value, Value) {
+        (schema::of_input::<Self::Input>(), schema::of_output::<Self::Output>())
+    }
+
     /// Does the work.
     async fn perform(&self, cx: &Context, input: Self::Input) -> Result<Self::Output>;
 }
@@ -69,12 +75,8 @@ impl AnyUnit {
 
 impl<U: WorkUnit> From<U> for AnyUnit {
     fn from(unit: U) -> Self {
-        Self(Arc::new(Described {
-            spec: Arc::new(unit.spec()),
-            input: schema::of_input::<U::Input>(),
-            output: schema::of_output::<U::Output>(),
-            unit,
-        }))
+        let (input, output) = unit.schemas();
+        Self(Arc::new(Described { spec: Arc::new(unit.spec()), input, output, unit }))
     }
 }
 

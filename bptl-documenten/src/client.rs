@@ -17,6 +17,10 @@ impl Documenten {
         cx.service(DOCUMENTEN).map(Self)
     }
 
+    pub(crate) fn of_service(service: Service) -> Self {
+        Self(service)
+    }
+
     /// The untyped client, for calls that this one lacks.
     pub fn service(&self) -> &Service {
         &self.0

@@ -2,7 +2,7 @@
 
 use bptl_core::{
     Error, Result, Url, Variables, code,
-    files::{Download, FileRef, StagedFile},
+    files::{Download, StagedFile},
     http::{Method, StatusCode},
     service::{Request, Upload},
     variables,
@@ -39,16 +39,6 @@ impl Documenten {
         file.mime_type = given(document.formaat);
         file.length = document.bestandsomvang.or(file.length);
         Ok(file)
-    }
-
-    /// Like `Context::stage`, and the URL of a document stands for its file.
-    pub async fn stage(&self, file: FileRef) -> Result<StagedFile> {
-        match &file {
-            FileRef::Url(url) if self.service().at(url).is_ok() => {
-                self.download(url).await?.stage().await
-            }
-            _ => self.cx().stage(file).await,
-        }
     }
 
     /// Sends `fields` with the file. Past the service's limit the file is only announced, and the

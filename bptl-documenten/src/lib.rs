@@ -15,7 +15,10 @@ pub use locking::{DOCUMENT_LOCKED, LOCK_LOST};
 pub use units::units;
 
 /// The Documenten API.
-pub const DOCUMENTEN: Api = Api::new("documenten").identified_by_url();
+pub const DOCUMENTEN: Api =
+    Api::new("documenten").identified_by_url().with_files(|service, url| {
+        Box::pin(async move { Documenten::of_service(service).download(&url).await })
+    });
 
 /// The keyword by which a later run tells the document or version that this task made as `step`.
 fn marker(cx: &Context, step: &str) -> String {

@@ -1,6 +1,34 @@
 //! Work units for templates, mail and any HTTP API.
+//!
+//! The feature `mail` adds `mail.send`. The feature `letters` adds DOCX, ODT and PDF/A files.
+
+mod files;
+pub mod http;
+#[cfg(feature = "letters")]
+pub mod letter;
+#[cfg(feature = "mail")]
+pub mod mail;
+pub mod template;
+pub mod termijn;
+
+use bptl_core::{AnyUnit, Error, Result, code};
 
 /// All units of this crate.
-pub fn units() -> Vec<bptl_core::AnyUnit> {
-    Vec::new()
+pub fn units() -> Vec<AnyUnit> {
+    vec![
+        http::HttpRequest::unconfigured(),
+        #[cfg(feature = "mail")]
+        mail::SendMail.into(),
+        template::Calculate::unconfigured(),
+        template::Render.into(),
+        termijn::ComputeEinddatum.into(),
+    ]
+}
+
+/// Keeps the reading and filling of a template off the threads that serve other tasks.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|_| Err(Error::permanent(code::UNIT_FAULT, "a template panicked")))
 }

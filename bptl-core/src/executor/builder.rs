@@ -218,6 +218,11 @@ fn bind_topic(inner: &Inner, name: &str, config: TopicConfig) -> Result<Topic, V
     let unit_name = unit_of(name, &config);
     let unit = find_unit(&inner.units, unit_name);
     let unit = unit.ok_or_else(|| vec![unknown_unit(unit_name, &inner.units)])?.unit().clone();
+    let unit = match unit.spec().per_topic {
+        Some(make) => make(config.with.clone()).map_err(|error| vec![format!("with: {error}")])?,
+        None if config.with.is_empty() => unit,
+        None => return Err(vec![format!("{} takes no `with`", unit.spec().name)]),
+    };
     let topic = Topic::new(name.to_owned(), config, unit, &inner.services);
     let mut problems = topic.problems(&inner.services);
     problems.extend(inner.check_journal(topic.unit().spec()).err().map(|error| error.to_string()));

@@ -36,7 +36,7 @@ pub struct Executor(Arc<Inner>);
 pub(crate) struct Inner {
     topics: BTreeMap<String, Arc<Topic>>,
     /// Each unit as a topic without settings, under its name and its aliases.
-    units: BTreeMap<String, Arc<Topic>>,
+    pub units: BTreeMap<String, Arc<Topic>>,
     pub services: Services,
     pub longest_write: std::time::Duration,
     pub settings: HashMap<String, Shared>,

@@ -18,7 +18,7 @@ use crate::{Api, Context, Error, File, Result, Task, Url, code, redact};
 
 /// Any configured service, as a place to get files from. A unit that takes a [`FileRef`] needs it.
 /// A topic narrows it to one with `services.bestanden`.
-pub const FILES: Api = Api::new("bestanden");
+pub const FILES: Api = Api::new("bestanden").on_any_service();
 
 /// Where a file is.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +80,7 @@ impl Context {
                 let message = format!("the file at {origin} lies under no configured service");
                 Err(Error::permanent(code::FOREIGN_URL, message))
             }
-            FileRef::Url(url) => self.service(FILES)?.get(&url).download().await?.stage().await,
+            FileRef::Url(url) => self.service(FILES)?.file(url).await?.stage().await,
         }
     }
 

@@ -1,3 +1,10 @@
+use futures_util::future::BoxFuture;
+
+use super::Service;
+use crate::{Result, Url, files::Download};
+
+type GetFile = fn(Service, Url) -> BoxFuture<'static, Result<Download>>;
+
 /// A kind of API that a service can offer. Any crate may declare one.
 ///
 /// ```
@@ -8,12 +15,14 @@ pub struct Api {
     name: &'static str,
     pub(super) headers: &'static [(&'static str, &'static str)],
     pub(super) identified_by_url: bool,
+    pub(super) on_any_service: bool,
+    pub(super) get_file: Option<GetFile>,
 }
 
 impl Api {
     /// An API that a service offers by having this name, or by saying `api = "NAME"`.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, headers: &[], identified_by_url: false }
+        Self { name, headers: &[], identified_by_url: false, on_any_service: false, get_file: None }
     }
 
     /// Adds headers to every request. Write their names in lower case.
@@ -25,6 +34,17 @@ impl Api {
     /// own URL lies outside the service's root is then an error.
     pub const fn identified_by_url(self) -> Self {
         Self { identified_by_url: true, ..self }
+    }
+
+    /// Says that any service will do, whatever its own API. A topic chooses one in its `services`.
+    pub const fn on_any_service(self) -> Self {
+        Self { on_any_service: true, ..self }
+    }
+
+    /// Says how to get the file that a URL of this API stands for, for
+    /// [`Context::stage`](crate::Context::stage). It counts once a unit that needs the API is registered.
+    pub const fn with_files(self, get_file: GetFile) -> Self {
+        Self { get_file: Some(get_file), ..self }
     }
 
     /// Its name in the configuration.

@@ -130,9 +130,12 @@ impl Services {
         }
         let mut offering = self.offering(api);
         match (offering.next(), offering.next()) {
-            (Some(only), None) => Ok(only),
             // A file's URL tells which one.
             (Some(any), _) if *api == FILES => Ok(any),
+            (Some(_), _) if api.on_any_service => Err(Error::configuration(format!(
+                "choose a service in the topic: services.{name} = \"NAME\""
+            ))),
+            (Some(only), None) => Ok(only),
             (None, _) => Err(Error::configuration(format!(
                 "no service offers `{name}`: add [services.{name}]"
             ))),
@@ -189,8 +192,8 @@ impl Services {
 }
 
 impl Server {
-    fn offers(&self, api: &Api) -> bool {
-        *api == FILES
+    pub(super) fn offers(&self, api: &Api) -> bool {
+        api.on_any_service
             || self.endpoint.config.api.as_ref().unwrap_or(&self.endpoint.name) == api.name()
     }
 

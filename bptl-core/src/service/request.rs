@@ -63,6 +63,14 @@ impl Request {
         })
     }
 
+    /// Ends the path with a slash.
+    pub fn slash(self) -> Self {
+        self.edit(|mut call| {
+            call.url.path_segments_mut().expect("a root has a path").pop_if_empty().push("");
+            Ok(call)
+        })
+    }
+
     /// Adds a filter. An empty value is an error, since servers then return everything.
     pub fn query(self, name: &str, value: impl fmt::Display) -> Self {
         self.edit(|mut call| {
@@ -86,6 +94,12 @@ impl Request {
     /// Gives the request JSON content.
     pub fn body(self, content: &impl Serialize) -> Self {
         self.edit(|call| call.json(content))
+    }
+
+    /// Gives the request content that is not JSON.
+    pub fn content(self, media_type: &str, content: impl Into<bytes::Bytes>) -> Self {
+        self.header("content-type", media_type)
+            .edit(|call| Ok(Call { body: content.into(), ..call }))
     }
 
     /// Marks a POST that only reads, such as a search. It is retried, and needs no declared write.
@@ -119,7 +133,7 @@ impl Request {
 
 impl Service {
     /// An answer's JSON, with canonical URLs only.
-    pub(super) fn content(&self, answer: &Answer) -> Result<Value> {
+    pub fn content(&self, answer: &Answer) -> Result<Value> {
         let mut content = answer.json()?;
         if self.server.endpoint.config.gateway.is_some() {
             self.respell(&mut content);

@@ -5,11 +5,27 @@ use std::sync::{Arc, Mutex};
 use futures_util::{StreamExt, stream};
 use http::{HeaderValue, header};
 
-use super::{Body, Request, Upload, upload::Sending};
-use crate::{Error, Result, code, files::Download};
+use super::{Body, Request, Service, Upload, upload::Sending};
+use crate::{Error, Result, Url, code, files::Download};
 
 /// Where the content of a successful answer is left, unread.
 pub(super) type Unread = Arc<Mutex<Option<Body>>>;
+
+impl Service {
+    /// The file that `url` stands for: as the API of its service says, or else the answer itself.
+    pub(crate) async fn file(&self, url: Url) -> Result<Download> {
+        let holder = self.at(&url)?;
+        let run = &self.cx.run;
+        let known = run.executor.units.values().chain([&run.topic]);
+        let own = known
+            .flat_map(|topic| &topic.unit().spec().apis)
+            .find_map(|api| Some((*api, api.get_file.filter(|_| holder.server.offers(api))?)));
+        match own {
+            Some((api, get_file)) => get_file(Self { api, ..holder }, url).await,
+            None => holder.get(&url).download().await,
+        }
+    }
+}
 
 impl Request {
     /// Gives the request content with a file in it. It may take any time, while it keeps moving.

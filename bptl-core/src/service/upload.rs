@@ -23,22 +23,44 @@ use crate::{Error, Result, Variables, files::StagedFile};
 #[derive(Clone)]
 pub struct Upload {
     pub(super) content_type: String,
-    before: Bytes,
-    file: StagedFile,
-    range: Range<u64>,
+    parts: Vec<Part>,
     in_base64: bool,
     after: Bytes,
 }
 
+/// A range of a file, and what goes before it.
+#[derive(Clone)]
+struct Part {
+    before: Bytes,
+    file: StagedFile,
+    range: Range<u64>,
+}
+
+impl Part {
+    fn new(before: String, file: &StagedFile, range: Range<u64>) -> Self {
+        let range = range.start.min(file.length())..range.end.min(file.length());
+        Self { before: before.into(), file: file.clone(), range }
+    }
+}
+
 impl Upload {
+    /// The file itself.
+    pub fn whole(file: &StagedFile) -> Self {
+        Self {
+            content_type: media_type(file),
+            parts: vec![Part::new(String::new(), file, 0..u64::MAX)],
+            in_base64: false,
+            after: Bytes::new(),
+        }
+    }
+
     /// A JSON object with `fields`, and the file in base64 under `name`.
     pub fn json(fields: &Variables, name: &str, file: &StagedFile) -> Self {
         let others = fields.iter().map(|(name, value)| format!("{}:{value},", json!(name)));
+        let before = format!("{{{}{}:\"", others.collect::<String>(), json!(name));
         Self {
             content_type: "application/json".to_owned(),
-            before: format!("{{{}{}:\"", others.collect::<String>(), json!(name)).into(),
-            file: file.clone(),
-            range: 0..file.length(),
+            parts: vec![Part::new(before, file, 0..u64::MAX)],
             in_base64: true,
             after: Bytes::from_static(b"\"}"),
         }
@@ -46,6 +68,14 @@ impl Upload {
 
     /// A form with `fields`, and this range of the file under `name`.
     pub fn form(fields: &[(&str, &str)], name: &str, file: &StagedFile, range: Range<u64>) -> Self {
+        Self::multipart(fields, [(name, file, range)])
+    }
+
+    /// A form with `fields`, and a range of each file under its name.
+    pub fn multipart<'a>(
+        fields: &[(&str, &str)],
+        files: impl IntoIterator<Item = (&'a str, &'a StagedFile, Range<u64>)>,
+    ) -> Self {
         let boundary = format!("{:032x}", fastrand::u128(..));
         // As browsers do.
         let quoted =
@@ -53,35 +83,47 @@ impl Upload {
         let start = |name: &str| {
             format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(name))
         };
-        let mut before: String = fields
+        let mut text: String = fields
             .iter()
             .map(|(name, value)| format!("{}\r\n\r\n{value}\r\n", start(name)))
             .collect();
-        let filename =
-            Some(file.filename.as_str()).filter(|it| !it.trim().is_empty()).unwrap_or(name);
-        let media_type = file.mime_type.as_deref().unwrap_or("application/octet-stream");
-        before += &format!(
-            "{}; filename=\"{}\"\r\nContent-Type: {}\r\n\r\n",
-            start(name),
-            quoted(filename),
-            quoted(media_type)
-        );
+        let parts = files.into_iter().map(|(name, file, range)| {
+            let filename =
+                Some(file.filename.as_str()).filter(|it| !it.trim().is_empty()).unwrap_or(name);
+            let before = format!(
+                "{}{}; filename=\"{}\"\r\nContent-Type: {}\r\n\r\n",
+                std::mem::replace(&mut text, "\r\n".to_owned()),
+                start(name),
+                quoted(filename),
+                media_type(file)
+            );
+            Part::new(before, file, range)
+        });
         Self {
             content_type: format!("multipart/form-data; boundary={boundary}"),
-            before: before.into(),
-            file: file.clone(),
-            range: range.start.min(file.length())..range.end.min(file.length()),
+            parts: parts.collect(),
             in_base64: false,
-            after: format!("\r\n--{boundary}--\r\n").into(),
+            after: format!("{text}--{boundary}--\r\n").into(),
         }
     }
 
     /// Its length in bytes.
     pub fn length(&self) -> u64 {
-        let raw = self.range.end.saturating_sub(self.range.start);
-        let content = if self.in_base64 { raw.div_ceil(3) * 4 } else { raw };
-        content + (self.before.len() + self.after.len()) as u64
+        let parts = self.parts.iter().map(|Part { before, range, .. }| {
+            let raw = range.end.saturating_sub(range.start);
+            before.len() as u64 + if self.in_base64 { raw.div_ceil(3) * 4 } else { raw }
+        });
+        parts.sum::<u64>() + self.after.len() as u64
     }
+}
+
+/// A file's own word for it, if that fits a header.
+fn media_type(file: &StagedFile) -> String {
+    let parsed = file.mime_type.as_ref().and_then(|it| it.parse::<mime_guess::Mime>().ok());
+    parsed
+        .map(|it| it.to_string())
+        .filter(|it| it.is_ascii())
+        .unwrap_or("application/octet-stream".to_owned())
 }
 
 type Gate = Box<dyn Fn() -> Result<()> + Send + Sync>;
@@ -105,13 +147,16 @@ impl Sending {
     }
 
     pub fn body(self: &Arc<Self>) -> Body {
-        let Upload { before, file, range, in_base64, after, .. } = self.upload.clone();
-        let content = file.pieces(range).map_ok(move |piece| match in_base64 {
-            true => BASE64_STANDARD.encode(piece).into(),
-            false => piece,
+        let Upload { parts, in_base64, after, .. } = self.upload.clone();
+        let parts = stream::iter(parts).flat_map(move |Part { before, file, range }| {
+            let content = file.pieces(range).map_ok(move |piece| match in_base64 {
+                true => BASE64_STANDARD.encode(piece).into(),
+                false => piece,
+            });
+            stream::iter([Ok(before)]).chain(content)
         });
         let sending = self.clone();
-        let pieces = stream::iter([Ok(before)]).chain(content).chain(stream::iter([Ok(after)]));
+        let pieces = parts.chain(stream::iter([Ok(after)]));
         Body::stream(pieces.map(move |piece| {
             *sending.moved.lock().expect("no holder panics") = Instant::now();
             (sending.gate)().and(piece).map_err(|error| {

@@ -1,7 +1,7 @@
 //! Mistakes in a topic's settings, found before any task runs.
 
 use super::{Topic, mapping::root_of};
-use crate::{bind::check_constant, did_you_mean, schema, service::Services};
+use crate::{Api, bind::check_constant, did_you_mean, files::FILES, schema, service::Services};
 
 impl Topic {
     pub(crate) fn problems(&self, services: &Services) -> Vec<String> {
@@ -61,8 +61,13 @@ impl Topic {
                 problems.push(format!("{} does not call an API named `{api}`", spec.name));
             }
         }
-        let unserved =
-            spec.apis.iter().filter_map(|api| services.choose(api, &config.services).err());
+        // A file need not come from a service.
+        let is_needed = |api: &&Api| **api != FILES || config.services.contains_key(api.name());
+        let unserved = spec
+            .apis
+            .iter()
+            .filter(is_needed)
+            .filter_map(|api| services.choose(api, &config.services).err());
         problems.extend(unserved.map(|error| error.to_string()));
 
         // Any other unknown code may be a server's.

@@ -48,6 +48,8 @@ pub struct TopicConfig {
     pub errors: Vec<String>,
     /// A variable that identifies the work, in place of the task's id.
     pub key: Option<String>,
+    /// What the topic does, for a unit that is made [per topic](crate::Spec::per_topic).
+    pub with: Variables,
 }
 
 impl TopicConfig {
@@ -74,6 +76,7 @@ impl Default for TopicConfig {
             timeout: Duration::from_secs(300),
             errors: Vec::new(),
             key: None,
+            with: Variables::new(),
         }
     }
 }

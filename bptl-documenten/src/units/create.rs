@@ -14,7 +14,7 @@ use crate::{
     model::{Document, DocumentFields},
 };
 
-const STEP: &str = "document";
+pub(super) const STEP: &str = "document";
 
 /// Stores a file as a new document, and links it to a zaak.
 #[derive(Debug, Clone, Copy)]
@@ -97,7 +97,7 @@ impl WorkUnit for Create {
     async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
         let documenten = Documenten::of(cx)?;
         let destination = input.filing.resolve(cx).await?;
-        let document = match documenten.stage(input.bestand).await {
+        let document = match cx.stage(input.bestand).await {
             Ok(file) => destination.store(&documenten, &file).await?,
             // A form's upload is often removed once the first run has stored it.
             Err(error) if error.code() == code::NOT_FOUND => {

@@ -2,6 +2,8 @@
 
 pub mod create;
 pub mod download;
+#[cfg(feature = "generate")]
+pub mod generate;
 pub mod get;
 pub mod get_audittrail;
 pub mod list_objecten;
@@ -19,6 +21,8 @@ pub fn units() -> Vec<AnyUnit> {
     vec![
         create::Create.into(),
         download::Download.into(),
+        #[cfg(feature = "generate")]
+        generate::Generate.into(),
         get::Get.into(),
         get_audittrail::GetAudittrail.into(),
         list_objecten::ListObjecten.into(),

@@ -115,8 +115,12 @@ struct Work {
 impl Work {
     async fn stage(&self) -> Result<Option<StagedFile>> {
         let Some(source) = self.source.clone() else { return Ok(None) };
-        let file =
-            self.documenten.stage(source).await.map_err(|error| error.context("`nieuwBestand`"))?;
+        let file = self
+            .documenten
+            .cx()
+            .stage(source)
+            .await
+            .map_err(|error| error.context("`nieuwBestand`"))?;
         check_length(&file, self.fields.get("bestandsomvang").and_then(|length| length.as_u64()))?;
         Ok(Some(file))
     }

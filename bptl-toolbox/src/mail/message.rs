@@ -1,0 +1,98 @@
+//! From a task's variables to a whole message.
+
+use bptl_core::{Context, Error, Result, code, files::StagedFile};
+use futures_util::TryStreamExt;
+use lettre::{
+    Message,
+    message::{
+        Attachment, Body, MultiPart, SinglePart,
+        header::{ContentTransferEncoding, ContentType},
+    },
+};
+
+use super::{
+    Input, Settings,
+    address::{each, mailboxes, one_line},
+    wording,
+};
+
+pub async fn compose(
+    cx: &Context,
+    settings: &Settings,
+    mut input: Input,
+    id: &str,
+) -> Result<Message> {
+    let mut head = Message::builder().from(settings.from.clone()).message_id(Some(id.to_owned()));
+    let receiver = input.receiver.as_ref().map(|it| it.mailbox("receiver.email")).transpose()?;
+    let to: Vec<_> =
+        receiver.into_iter().chain(mailboxes("mailTo", input.mail_to.take())?).collect();
+    if to.is_empty() {
+        return Err(Error::invalid_input("give `receiver` or `mailTo`"));
+    }
+    head = to.into_iter().fold(head, |head, mailbox| head.to(mailbox));
+    head =
+        mailboxes("mailCc", input.mail_cc.take())?.into_iter().fold(head, |head, it| head.cc(it));
+    let blind =
+        mailboxes("mailBcc", input.mail_bcc.take())?.into_iter().chain(settings.bcc.clone());
+    head = blind.fold(head, |head, mailbox| head.bcc(mailbox));
+    if let Some(sender) = &input.sender {
+        head = head.reply_to(sender.mailbox("sender.email")?);
+    }
+
+    let words = wording::write(&settings.templates, &input, cx.today()).await?;
+    let mut body = MultiPart::alternative_plain_html(words.text, words.html);
+    let attachments = attachments(cx, settings, input).await?;
+    if !attachments.is_empty() {
+        body =
+            attachments.into_iter().fold(MultiPart::mixed().multipart(body), MultiPart::singlepart);
+    }
+    head.subject(words.subject).multipart(body).map_err(Error::invalid_input)
+}
+
+async fn attachments(cx: &Context, settings: &Settings, input: Input) -> Result<Vec<SinglePart>> {
+    let (mut parts, mut room) = (Vec::new(), settings.max_attachment_bytes);
+    let mut fits = |file: &StagedFile| {
+        room = room.checked_sub(file.length()).ok_or_else(|| {
+            let limit = settings.max_attachment_bytes;
+            Error::permanent(
+                code::FILE_SIZE,
+                format!("the attachments are larger than `max_attachment_bytes` ({limit})"),
+            )
+        })?;
+        Ok::<_, Error>(())
+    };
+    for file in each(input.mail_attachments) {
+        let file = crate::files::stage(cx, file)
+            .await
+            .map_err(|error| error.context("`mailAttachments`"))?;
+        fits(&file)?;
+        parts.push(attach(&file).await?);
+    }
+    for name in each(input.mail_attached_templates)
+        .iter()
+        .map(|name| name.trim())
+        .filter(|name| !name.is_empty())
+    {
+        let file =
+            settings.templates.text_file(name, input.context.clone(), cx.today()).await?.into();
+        fits(&file)?;
+        parts.push(attach(&file).await?);
+    }
+    Ok(parts)
+}
+
+async fn attach(file: &StagedFile) -> Result<SinglePart> {
+    let mut content = Vec::with_capacity(file.length() as usize);
+    let mut pieces = std::pin::pin!(file.pieces(0..file.length()));
+    while let Some(piece) = pieces.try_next().await? {
+        content.extend_from_slice(&piece);
+    }
+    let declared = file.mime_type.as_deref().and_then(|it| ContentType::parse(it).ok());
+    let media_type = declared
+        .unwrap_or_else(|| ContentType::parse("application/octet-stream").expect("a media type"));
+    let name = Some(one_line(&file.filename)).filter(|name| !name.is_empty());
+    // Any other encoding may change the ends of its lines.
+    let body = Body::new_with_encoding(content, ContentTransferEncoding::Base64)
+        .expect("base64 holds any bytes");
+    Ok(Attachment::new(name.unwrap_or_else(|| "bijlage".to_owned())).body(body, media_type))
+}

@@ -1,0 +1,115 @@
+//! How a value is printed, so that it stays text in each kind of file.
+
+use std::fmt::{self, Write};
+
+use minijinja::{AutoEscape, Error, HtmlEscape, Output, State, Value, value::ValueKind};
+
+use super::engine::invalid;
+
+pub const WORD_TEXT: &str = r#"<w:t xml:space="preserve">"#;
+
+pub fn extension(name: &str) -> String {
+    name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default()
+}
+
+pub fn by_name(name: &str) -> AutoEscape {
+    match extension(name).as_str() {
+        "html" | "htm" => AutoEscape::Html,
+        "json" => AutoEscape::Json,
+        kind @ ("csv" | "docx" | "odt" | "typ" | "xml") => {
+            AutoEscape::Custom(kind.to_owned().into())
+        }
+        _ => AutoEscape::None,
+    }
+}
+
+pub fn print(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    if value.is_safe() || *state.auto_escape() == AutoEscape::Json {
+        return minijinja::escape_formatter(out, state, value);
+    }
+    let text = match value.kind() {
+        ValueKind::None | ValueKind::Undefined => return Ok(()),
+        ValueKind::Bool => value.is_true().to_string(),
+        ValueKind::String | ValueKind::Number => value.to_string(),
+        _ => {
+            return Err(invalid(
+                "a list or an object cannot be printed: use `for`, `join` or `tojson`",
+            ));
+        }
+    };
+    let chars = || printable(&text);
+    let written = match state.auto_escape() {
+        AutoEscape::Html => html(out, &text),
+        AutoEscape::Custom(kind) => match &**kind {
+            "csv" => csv(out, &text),
+            "docx" => chars().try_for_each(|char| docx(out, char)),
+            "odt" => odt(out, &text),
+            "typ" => typst(out, &text),
+            _ => chars().try_for_each(|char| xml(out, char)),
+        },
+        _ => out.write_str(&text),
+    };
+    Ok(written?)
+}
+
+/// Each kind of line break as `\n`, and none of the characters that XML forbids.
+fn printable(text: &str) -> impl Iterator<Item = char> {
+    let mut previous = ' ';
+    text.chars().filter_map(move |char| match (std::mem::replace(&mut previous, char), char) {
+        ('\r', '\n') | (_, '\u{fffe}' | '\u{ffff}') => None,
+        (_, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}') => Some('\n'),
+        _ => (char == '\t' || !char.is_control()).then_some(char),
+    })
+}
+
+fn html(out: &mut Output, text: &str) -> fmt::Result {
+    out.write_str(
+        &HtmlEscape(&printable(text).collect::<String>()).to_string().replace('\n', "<br>\n"),
+    )
+}
+
+fn xml(out: &mut Output, char: char) -> fmt::Result {
+    match char {
+        '<' | '>' | '&' | '"' | '\'' => write!(out, "&#{};", u32::from(char)),
+        _ => out.write_char(char),
+    }
+}
+
+fn docx(out: &mut Output, char: char) -> fmt::Result {
+    match char {
+        '\n' => write!(out, "</w:t><w:br/>{WORD_TEXT}"),
+        '\t' => write!(out, "</w:t><w:tab/>{WORD_TEXT}"),
+        _ => xml(out, char),
+    }
+}
+
+fn odt(out: &mut Output, text: &str) -> fmt::Result {
+    let mut previous = ' ';
+    printable(text).try_for_each(|char| match (std::mem::replace(&mut previous, char), char) {
+        (_, '\n') => out.write_str("<text:line-break/>"),
+        (_, '\t') => out.write_str("<text:tab/>"),
+        // A reader drops a plain space that follows another.
+        (' ' | '\n', ' ') => out.write_str("<text:s/>"),
+        _ => xml(out, char),
+    })
+}
+
+/// `\u{…}` is a character both in markup and in a string, and an error in code.
+fn typst(out: &mut Output, text: &str) -> fmt::Result {
+    printable(text).enumerate().try_for_each(|(index, char)| match char {
+        '\t' => out.write_str(r"\u{20}"),
+        _ if index > 0 && char.is_alphanumeric() => out.write_char(char),
+        _ => write!(out, "{}", char.escape_unicode()),
+    })
+}
+
+/// One whole cell. A spreadsheet would run text that starts like a formula.
+fn csv(out: &mut Output, text: &str) -> fmt::Result {
+    let text: String = printable(text).collect();
+    let is_number = text
+        .strip_prefix('-')
+        .is_some_and(|rest| rest.chars().all(|char| matches!(char, '0'..='9' | '.' | ',')));
+    let guard =
+        if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number { "'" } else { "" };
+    write!(out, "\"{guard}{}\"", text.replace('"', "\"\""))
+}

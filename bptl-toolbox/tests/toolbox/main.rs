@@ -1,0 +1,12 @@
+//! Templates, letters, mail and HTTP requests. The ignored tests run under `tests/smtp/with`.
+
+mod generate;
+mod http;
+mod mail;
+mod mailpit;
+mod office;
+mod programs;
+mod scripted_smtp;
+mod support;
+mod templates;
+mod termijn;
