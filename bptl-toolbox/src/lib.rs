@@ -11,7 +11,7 @@ pub mod mail;
 pub mod template;
 pub mod termijn;
 
-use bptl_core::{AnyUnit, Error, Result, code};
+use bptl_core::{AnyUnit, Error, Key, Result, code};
 
 /// All units of this crate.
 pub fn units() -> Vec<AnyUnit> {
@@ -31,4 +31,9 @@ async fn blocking<T: Send + 'static>(
 ) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|_| Err(Error::permanent(code::UNIT_FAULT, "a template panicked")))
+}
+
+/// Some services take only a version 4 UUID as a key, and in a log no part of one is masked as a BSN.
+fn as_uuid(key: Key) -> String {
+    uuid::Builder::from_random_bytes(key.as_u128().to_be_bytes()).into_uuid().to_string()
 }

@@ -1,8 +1,10 @@
-//! Utrecht's HARVO model, unchanged, through each of its topics.
+//! Utrecht's HARVO model, unchanged, through each of its topics, and with no unit of its own.
+
+use std::collections::BTreeMap;
 
 use bptl::{
-    Config, Result, Spec, Variables,
-    testkit::{Backend, Catalogue},
+    Config, Result, TopicConfig,
+    testkit::{Backend, Catalogue, Exchange, Reply},
     variables,
 };
 use serde_json::{Value, json};
@@ -13,7 +15,7 @@ use crate::{
     models,
 };
 
-cases!(CASES: the_harvo_model_runs_unchanged);
+cases!(CASES: the_harvo_model_runs_unchanged, configured_successors_start_a_process_and_reach_it);
 
 const CATALOGUE: &str = r#"
 rsin = "002220647"
@@ -43,20 +45,18 @@ zaak-rol.unit = "CreateRolTask"
 set-status.unit = "CreateStatusTask"
 close-zaak.unit = "CloseZaakTask"
 start-process.unit = "bptl.work_units.camunda_api.tasks.CallActivity"
-fetch-users-details.unit = "utrecht.user-details"
 "#;
 
-#[derive(serde::Deserialize, schemars::JsonSchema)]
-struct Addresses {
-    emailaddresses: Vec<String>,
+/// The topics of one file in `examples/bptl-successors`.
+fn successors(file: &str) -> BTreeMap<String, TopicConfig> {
+    let path = format!("{}/../examples/bptl-successors/{file}.toml", env!("CARGO_MANIFEST_DIR"));
+    toml::from_str::<Config>(&std::fs::read_to_string(path).unwrap()).unwrap().topics
 }
 
-async fn user_details(_: bptl::Context, input: Addresses) -> Result<Variables> {
-    let users = input
-        .emailaddresses
-        .iter()
-        .map(|email| json!({ "email": email, "username": email.split('@').next() }));
-    Ok(variables! { "userData": users.collect::<Value>() })
+fn zac(_: &mut (), request: &Exchange) -> Reply {
+    let email = request.param("include_email").unwrap();
+    let user = json!({ "email": email, "username": email.split('@').next(), "firstName": "", "lastName": "" });
+    Reply::json(200, json!({ "results": [user], "next": null }))
 }
 
 /// Completes user tasks until `is_there` holds for the next one, or the process has ended.
@@ -97,13 +97,11 @@ async fn the_harvo_model_runs_unchanged(engine: Engine) -> Result<()> {
     }
     let host =
         engine.host(&[]).backend(Backend::sandbox_with(&Catalogue::from_toml(CATALOGUE)?).await?);
-    let host = host.unit(Spec::new("utrecht.user-details").function(user_details));
-    let worker =
-        engine
-            .worker_on(host.configure(|config| {
-                config.topics = toml::from_str::<Config>(TOPICS).unwrap().topics
-            }))
-            .await?;
+    let host = host.stub_service("zac", zac).configure(|config| {
+        config.topics = toml::from_str::<Config>(TOPICS).unwrap().topics;
+        config.topics.extend(successors("zac").remove_entry("fetch-users-details"));
+    });
+    let worker = engine.worker_on(host).await?;
     let (host, admin) = (&worker.host, worker.host.admin());
     let variables = variables! {
         "bptlAppId": "zac", "emailaddresses": ["adviseur@gemeente.example"],
@@ -122,6 +120,7 @@ async fn the_harvo_model_runs_unchanged(engine: Engine) -> Result<()> {
         assert_eq!(admin.parts(&zaak, collection).await?.len(), count, "{collection}");
     }
     assert_eq!(admin.parts(&zaak, "zaakeigenschappen").await?[1]["waarde"], "20270301");
+    assert_eq!(ended["nameProp"], "adviseur");
     assert_eq!(engine.ended(&text(&ended["processInstanceId"])).await?["zaakUrl"], zaak);
 
     let cancelled = engine.start_process("HARVO_behandelen", &variables).await?;
@@ -134,5 +133,21 @@ async fn the_harvo_model_runs_unchanged(engine: Engine) -> Result<()> {
         .await?;
     assert_eq!(engine.ended(&cancelled).await?["einddatum"], "2027-01-15");
     assert_eq!(worker.zaken().await?, 2);
+    Ok(())
+}
+
+async fn configured_successors_start_a_process_and_reach_it(engine: Engine) -> Result<()> {
+    let (key, package) = (engine.name("tekenen"), engine.name("pakket"));
+    let model = models::process(&key, &[models::WAIT.into()]);
+    engine.deploy(&model.replace(r#"name="verder""#, r#"name="Ondertekend""#)).await?;
+    let host = engine.host(&["act"]).configure(|config| {
+        config.topics.extend(successors("zaaktypen").remove_entry("start-from-form"));
+        config.topics.extend(successors("vendors").remove_entry("package-signed"));
+    });
+    let worker = engine.worker_on(host).await?;
+    let form = variables! { "startForms": [{ "data": { "camundaProcessDefinitionKey": key } }], "subprocessVariables": { "packageId": package } };
+    let started = worker.host.run("start-from-form", form).await?;
+    worker.host.run("package-signed", variables! { "event": { "packageId": package } }).await?;
+    assert_eq!(engine.ended(&text(&started["processInstanceId"])).await?["packageId"], package);
     Ok(())
 }

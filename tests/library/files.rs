@@ -90,7 +90,7 @@ async fn over_a_slow_line(pause: u64, task: Task) -> bptl::Outcome {
     let service = ServiceConfig::new("https://acme.example/".parse().unwrap(), Auth::None);
     config.services.insert("acme".into(), ServiceConfig { max_file_bytes: 5000, ..service });
     let executor = Executor::builder(config)
-        .units([upload, describe()])
+        .unit(if task.topic == "upload" { upload } else { describe() })
         .transport(Slow { pause: Duration::from_secs(pause) });
     executor.build().unwrap().execute(task).await
 }

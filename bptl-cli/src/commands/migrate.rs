@@ -62,6 +62,7 @@ impl Migrate {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Section {
     ToDo,
+    Configuration,
     NoSuccessor,
     Unfinished,
 }
@@ -70,6 +71,7 @@ impl Section {
     fn heading(self) -> &'static str {
         match self {
             Self::ToDo => "To do before you start:",
+            Self::Configuration => "These are configuration now: see docs/bptl-units.md.",
             Self::NoSuccessor => "Without a successor, so keep BPTL running for these:",
             Self::Unfinished => {
                 "Tasks that may already have written. Look at each before you retry it: what BPTL \

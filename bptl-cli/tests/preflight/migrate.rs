@@ -80,7 +80,7 @@ fn secrets_are_only_in_files_that_their_owner_can_read() {
 fn the_report_names_what_is_left() {
     let (_, report) = migrated();
     for part in [
-        "topic `gebruikers`: bptl.work_units.zgw.zac.tasks.UserDetailsTask",
+        "docs/bptl-units.md.\n  - topic `gebruikers`: bptl.work_units.zgw.zac.tasks.UserDetailsTask",
         "service `ZAC`",
         "topic `slot` is commented out: add [services.documenten]",
         "schedule `Zeven`",

@@ -17,12 +17,20 @@ impl Service {
         let holder = self.at(&url)?;
         let run = &self.cx.run;
         let known = run.executor.units.values().chain([&run.topic]);
-        let own = known
-            .flat_map(|topic| &topic.unit().spec().apis)
-            .find_map(|api| Some((*api, api.get_file.filter(|_| holder.server.offers(api))?)));
-        match own {
-            Some((api, get_file)) => get_file(Self { api, ..holder }, url).await,
-            None => holder.get(&url).download().await,
+        let mut apis = known.flat_map(|topic| &topic.unit().spec().apis);
+        let own = apis.find(|api| !api.on_any_service && holder.server.offers(api));
+        match own.map(|api| (*api, api.get_file)) {
+            Some((api, Some(get_file))) => get_file(Self { api, ..holder }, url).await,
+            // A list of records would leave as a file, with everybody's data in it.
+            Some((api, None)) if !run.topic.config().services.contains_key(self.api.name()) => {
+                let message = format!(
+                    "the URL lies under the API `{}`, which holds records and no files; a topic allows it with `services.{}`",
+                    api.name(),
+                    self.api.name()
+                );
+                Err(Error::permanent(code::FOREIGN_URL, message))
+            }
+            _ => holder.get(&url).download().await,
         }
     }
 }

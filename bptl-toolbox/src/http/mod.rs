@@ -6,14 +6,14 @@ mod plan;
 use std::sync::Arc;
 
 use bptl_core::{
-    AnyUnit, Api, Context, Error, IfStarted, Key, Result, Service, Spec, Variables, WorkUnit,
+    AnyUnit, Api, Context, Error, IfStarted, Result, Service, Spec, Variables, WorkUnit,
     async_trait, files::FILES, service::Request, variables,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::plan::{Plan, Repeat};
-use crate::{blocking, template::with_templates};
+use crate::{as_uuid, blocking, template::with_templates};
 
 /// Any configured service. A topic chooses one with `services.http`.
 pub const HTTP: Api = Api::new("http").on_any_service();
@@ -128,10 +128,4 @@ impl WorkUnit for HttpRequest {
         let (plan, scope) = (self.0.clone(), input.with(variables! { plan::RESPONSE: response }));
         blocking(move || plan.shapes.with(scope, today).fields(&plan.result)).await
     }
-}
-
-/// Some services take only a version 4 UUID.
-fn as_uuid(key: Key) -> String {
-    let hex = key.to_string();
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
 }

@@ -14,7 +14,8 @@ pub const SPACE: char = '\u{1}';
 const MAX_SPACES: usize = 1 << 20;
 
 /// What an editor keeps of removed text, and remarks in the margin: not for the citizen's eyes.
-const LEFT_OUT: [&str; 12] = [
+const LEFT_OUT: [&str; 13] = [
+    "w:comment",
     "w:del",
     "w:moveFrom",
     "w:commentReference",

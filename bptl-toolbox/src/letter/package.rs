@@ -73,6 +73,7 @@ fn role(kind: &str, part: &str) -> Option<&'static str> {
         ("docx", "word/header") => Some("header"),
         ("docx", "word/footer") => Some("footer"),
         ("docx", "word/footnotes" | "word/endnotes") => Some("notes"),
+        ("docx", "word/comments") => Some("comments"),
         ("odt", "styles") => Some("header or footer"),
         _ => None,
     }

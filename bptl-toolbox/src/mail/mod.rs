@@ -140,15 +140,16 @@ impl WorkUnit for SendMail {
         if let Some(sent) = cx.recall(STEP).await? {
             return Ok(sent);
         }
-        let id = format!("<{}@{}>", cx.key().step(STEP), settings.from.email.domain());
+        let id =
+            format!("<{}@{}>", crate::as_uuid(cx.key().step(STEP)), settings.from.email.domain());
         let message = message::compose(cx, &settings, input, &id).await?;
         cx.may_write(settings.timeout)?;
         // Up to here nothing is sent, so a failure or a crash leaves no doubt.
         let session = smtp::Session::open(&settings, message.envelope()).await?;
         let send = async || {
             cx.write(settings.timeout, Duration::ZERO, session.send(message.formatted())).await?;
-            Ok(Output { mail_message_id: id })
+            Ok(Output { mail_message_id: id.clone() })
         };
-        cx.remember(STEP, IfStarted::Incident, send).await
+        cx.remember(STEP, IfStarted::Incident, send).await.map_err(|error| error.context(&id))
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use bptl_core::{File, Result, Variables, code, variables};
-use bptl_testkit::{Exchange, Fault, HostBuilder, Reply, Sweep};
+use bptl_testkit::{Exchange, Fault, HostBuilder, Reply, Sweep, TestHost};
 use bptl_toolbox::template::TEMPLATE;
 use serde_json::{Value, json};
 
@@ -222,4 +222,30 @@ async fn a_mistake_in_the_topic_shows_at_the_start() {
         code::CONFIGURATION,
         "services.http",
     );
+}
+
+#[tokio::test]
+async fn a_file_comes_only_from_where_files_are() -> Result<()> {
+    let upload = || topic("method = 'PUT'\nfile = '{{ stuk }}'");
+    let narrowed = |service: &'static str| {
+        upload().configure(move |config| {
+            let services = &mut config.topics.get_mut("t").unwrap().services;
+            services.insert("bestanden".to_owned(), service.to_owned());
+        })
+    };
+    let records =
+        async |host: TestHost| host.run("t", variables! { "stuk": host.new_zaak().await? }).await;
+    refused(
+        records(upload().build().await?).await,
+        code::FOREIGN_URL,
+        "holds records and no files",
+    );
+    let host = narrowed("acme").build().await?;
+    refused(
+        host.run("t", variables! { "stuk": host.new_document(None).await? }).await,
+        code::FOREIGN_URL,
+        "outside",
+    );
+    assert!(host.requests().is_empty());
+    host.run("t", variables! { "stuk": "https://acme.example/a.json" }).await.map(drop)
 }

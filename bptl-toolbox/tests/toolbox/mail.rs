@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use bptl_core::{Config, Executor, File, MemoryJournal, Result, Variables, code, variables};
 use bptl_testkit::TestHost;
 use bptl_toolbox::template::TEMPLATE;
@@ -188,26 +190,40 @@ async fn whichever_step_fails_a_mail_goes_once_or_is_an_incident() {
         )])
     });
     let cases = cases.filter(|(step, failure, _)| *step != "KEPT" || *failure != failures[0]);
-    let played = cases.map(async |(step, failure, is_killed)| {
-        let (server, host) = start("timeout = '3s'").await.unwrap();
+    for (step, failure, is_killed) in cases {
+        let (server, host) = start("").await.unwrap();
         let task = host.task("mail.send", plain());
         server.fail_once(step, failure);
-        if is_killed {
-            tokio::select! { _ = host.execute(task.clone()) => panic!("{step} was not reached"), () = server.has_fallen_silent() => host.restart() }
+        let outwait = async {
+            server.has_fallen_silent().await;
+            if !is_killed {
+                tokio::time::pause();
+                tokio::time::advance(Duration::from_secs(31)).await;
+                tokio::time::resume();
+                std::future::pending().await
+            }
+        };
+        tokio::select! {
+            _ = host.execute(task.clone()) => assert!(!is_killed, "{step} was not reached"),
+            () = outwait => host.restart(),
         }
         let first = host.deliver(task.clone()).await.into_result();
         host.restart();
         let second = host.deliver(task).await.into_result();
-        let is_in_doubt = failure == Failure::Silence && step == "DATA" || failure != failures[0] && matches!(step, "END" | "KEPT");
+        let is_in_doubt = failure == Failure::Silence && step == "DATA"
+            || failure != failures[0] && matches!(step, "END" | "KEPT");
         let case = format!("{step}, {failure:?}, killed: {is_killed}");
         if is_in_doubt {
-            assert_eq!([first, second].map(|it| it.unwrap_err().code().to_owned()), [code::IN_DOUBT; 2], "{case}");
+            assert_eq!(
+                [first, second].map(|it| it.unwrap_err().code().to_owned()),
+                [code::IN_DOUBT; 2],
+                "{case}"
+            );
         } else {
             assert_eq!(first.unwrap(), second.unwrap(), "{case}");
         }
         assert_eq!(server.mails().len(), usize::from(!is_in_doubt || step == "KEPT"), "{case}");
-    });
-    futures_util::future::join_all(played).await;
+    }
 }
 
 #[tokio::test]

@@ -81,8 +81,8 @@ async fn a_mail_arrives_whole_and_once_over_both_kinds_of_tls() -> Result<()> {
         assert_eq!(mail["Bcc"].as_array().unwrap().len(), 2);
         assert!(mail["Text"].as_str().unwrap().replace("\r\n", "\n").contains(&content));
         assert!(mail["HTML"].as_str().unwrap().contains("=1+1 &lt;b&gt; &amp; &quot;Zoë&quot;"));
-        let raw = api(offset, &format!("{path}/raw")).await?.body;
-        assert!(!String::from_utf8_lossy(&raw).contains("\nX-Extra"));
+        let headers: Value = api(offset, &format!("{path}/headers")).await?.json()?;
+        assert!(headers["Subject"].is_array() && headers["X-Extra"].is_null());
         let attached = [
             ("proef.txt", &b"proef"[..]),
             ("één X-Extra: 1.bin", &bytes),

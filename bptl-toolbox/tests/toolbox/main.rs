@@ -7,6 +7,7 @@ mod mailpit;
 mod office;
 mod programs;
 mod scripted_smtp;
+mod successors;
 mod support;
 mod templates;
 mod termijn;

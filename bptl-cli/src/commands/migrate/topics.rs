@@ -15,6 +15,10 @@ use crate::commands::init::{
     text::{Text, quote},
 };
 
+/// BPTL's modules whose units are now configuration, where they are no unit.
+const CONFIGURED: [&str; 6] =
+    ["kadaster", "kownsl", "valid_sign", "xential", "zgw.objects", "zgw.zac"];
+
 /// The topics that were carried over, each with its mapping.
 pub type Topics<'a> = BTreeMap<&'a str, &'a Record>;
 
@@ -33,8 +37,14 @@ pub fn write<'a>(
         let callback = mapping.text("callback");
         let spec = executor.topic(callback).ok().map(|unit| unit.unit().spec());
         let Some(spec) = spec.filter(|_| mapping.text("engine_type") != "openklant") else {
-            let why = if spec.is_some() { ", fed by Open Klant" } else { "" };
-            plan.say(Section::NoSuccessor, format_args!("topic `{name}`: {callback}{why}"));
+            let why = if spec.is_some() { ", fed by Open Klant: add it, and list it under [internetaken]" } else { "" };
+            let is_ours = |module| callback.starts_with(&format!("bptl.work_units.{module}."));
+            let section = match spec {
+                Some(_) => Section::ToDo,
+                None if CONFIGURED.into_iter().any(is_ours) => Section::Configuration,
+                None => Section::NoSuccessor,
+            };
+            plan.say(section, format_args!("topic `{name}`: {callback}{why}"));
             return false;
         };
         let mut table = Text::default();
@@ -51,6 +61,10 @@ pub fn write<'a>(
                 [] if !offered.contains(api) => lacking = Some(format!("add [services.{api}]")),
                 _ => {}
             }
+        }
+        // BPTL keeps its mail server in the environment, not in the export.
+        if spec.name == "mail.send" {
+            lacking = Some(r#"add [units."mail.send"]"#.to_owned());
         }
         if spec.name == "zaken.set-eigenschap" {
             table.comment("BPTL skipped a name that the zaaktype lacks. Remove this to make that an incident.");
