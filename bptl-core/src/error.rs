@@ -201,7 +201,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_answer(
+    /// Adds what the server answered. A topic's `errors` can list the codes of `params`.
+    pub fn with_answer(
         mut self,
         status: StatusCode,
         code: Option<String>,

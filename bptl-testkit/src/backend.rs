@@ -115,7 +115,7 @@ impl Backend {
     }
 
     /// For a sandbox, a copy that shares nothing with this one.
-    pub(crate) fn fork(&self) -> Self {
+    pub fn fork(&self) -> Self {
         let copy = self.as_sandbox().map(|sandbox| Server::Sandbox(sandbox.fork()));
         Self { server: copy.unwrap_or_else(|| self.server.clone()), ..self.clone() }
     }

@@ -17,7 +17,9 @@ mod waarde;
 use bptl_core::Api;
 pub use client::{Registration, Zaken};
 pub use status::ZAAK_CLOSED;
+pub use termijn::is_marker;
 pub use units::units;
+pub use waarde::format as format_waarde;
 
 /// The Zaken API.
 pub const ZAKEN: Api = Api::new("zaken")

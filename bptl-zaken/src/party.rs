@@ -92,7 +92,7 @@ impl NewRol {
     }
 
     /// Whether `rol` gives the same party the same type of role.
-    pub(crate) fn equals(&self, rol: &Rol) -> bool {
+    pub fn equals(&self, rol: &Rol) -> bool {
         if rol.roltype != self.roltype || json!(self.betrokkene_type) != rol.betrokkene_type {
             return false;
         }

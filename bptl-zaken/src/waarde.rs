@@ -10,7 +10,8 @@ const DATE: &str = "%Y%m%d";
 const EXACT_DIGITS: usize = 15;
 const DATE_TIME: &str = "%Y%m%d%H%M%S";
 
-pub(crate) fn format(eigenschap: &Eigenschap, value: &Value) -> Result<String> {
+/// A value as its eigenschap's specificatie wants it written.
+pub fn format(eigenschap: &Eigenschap, value: &Value) -> Result<String> {
     let unspecified = Specificatie::default();
     write(eigenschap.specificatie.as_ref().unwrap_or(&unspecified), value).map_err(|expected| {
         Error::invalid_input(format!("the `waarde` of `{}` must be {expected}", eigenschap.naam))

@@ -121,6 +121,7 @@ impl ExecutorBuilder {
         let mut problems = Vec::new();
         let units = name_units(self.units, &services, &mut problems);
         problems.extend(mistyped_apis(&self.config, &units));
+        problems.extend(wrong_service_settings(&self.config, &units));
         let mut inner = Inner {
             topics: BTreeMap::new(),
             settings: read_settings(&self.config, &units, &mut problems),
@@ -174,6 +175,16 @@ fn mistyped_apis(config: &Config, units: &Units) -> Vec<String> {
         let api = service.api.as_ref().filter(|api| !apis.contains(api.as_str()))?;
         let hint = Some(did_you_mean(api, &apis)).filter(|hint| !hint.is_empty())?;
         Some(format!("services.{name}: no unit calls an API named `{api}`{hint}"))
+    });
+    problems.collect()
+}
+
+fn wrong_service_settings(config: &Config, units: &Units) -> Vec<String> {
+    let problems = config.services.iter().filter_map(|(name, service)| {
+        let mut called = units.values().flat_map(|topic| &topic.unit().spec().apis);
+        let api = called.find(|api| api.name() == service.api.as_ref().unwrap_or(name))?;
+        let problem = (api.check_settings)(&service.settings).err()?;
+        Some(format!("services.{name}.settings: {problem}"))
     });
     problems.collect()
 }

@@ -16,6 +16,8 @@ pub struct Download {
     pub filename: String,
     /// Its media type.
     pub mime_type: Option<String>,
+    /// The `Content-Type` that it came with, parameters included.
+    pub content_type: Option<String>,
     /// The length that it must turn out to have.
     pub length: Option<u64>,
     pieces: BoxStream<'static, Result<Bytes>>,
@@ -38,6 +40,7 @@ impl Download {
             mime_type: media_type
                 .map(|it| it.essence_str().to_owned())
                 .filter(|it| it != "application/octet-stream"),
+            content_type: answer.header("content-type").map(str::to_owned),
             length: answer.header("content-length").and_then(|length| length.parse().ok()),
             pieces,
             received: 0,
@@ -90,6 +93,20 @@ impl Download {
             spool.push(&piece).await?;
         }
         spool.finish(self.filename, self.mime_type).await
+    }
+}
+
+impl From<StagedFile> for Download {
+    fn from(file: StagedFile) -> Self {
+        Self {
+            pieces: file.pieces(0..file.length()).boxed(),
+            length: Some(file.length()),
+            filename: file.filename,
+            mime_type: file.mime_type,
+            content_type: None,
+            received: 0,
+            limit: (u64::MAX, ""),
+        }
     }
 }
 

@@ -13,7 +13,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::{io::AsyncWrite, sync::Mutex};
 
-pub use self::{download::Download, staged::StagedFile};
+pub use self::{
+    download::Download,
+    staged::{Spool, StagedFile},
+};
 use crate::{Api, Context, Error, File, Result, Task, Url, code, redact};
 
 /// Any configured service, as a place to get files from. A unit that takes a [`FileRef`] needs it.

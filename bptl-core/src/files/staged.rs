@@ -130,7 +130,7 @@ impl From<File> for StagedFile {
 
 /// A file that is being staged.
 #[derive(Default)]
-pub(super) struct Spool {
+pub struct Spool {
     unwritten: Vec<u8>,
     file: Option<fs::File>,
     length: u64,
@@ -138,6 +138,7 @@ pub(super) struct Spool {
 }
 
 impl Spool {
+    /// Adds a piece.
     pub async fn push(&mut self, piece: &[u8]) -> Result<()> {
         self.hash.update(piece);
         self.length += piece.len() as u64;
@@ -162,6 +163,7 @@ impl Spool {
         Ok(())
     }
 
+    /// The file, which is now whole.
     pub async fn finish(
         mut self,
         filename: String,

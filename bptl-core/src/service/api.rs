@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use super::Service;
-use crate::{Result, Url, files::Download};
+use crate::{Result, Url, Variables, files::Download};
 
 type GetFile = fn(Service, Url) -> BoxFuture<'static, Result<Download>>;
 
@@ -17,12 +17,26 @@ pub struct Api {
     pub(super) identified_by_url: bool,
     pub(super) on_any_service: bool,
     pub(super) get_file: Option<GetFile>,
+    pub(crate) check_settings: CheckSettings,
+}
+
+type CheckSettings = fn(&Variables) -> Result<(), String>;
+
+fn no_settings(settings: &Variables) -> Result<(), String> {
+    if settings.is_empty() { Ok(()) } else { Err("this API has no settings".to_owned()) }
 }
 
 impl Api {
     /// An API that a service offers by having this name, or by saying `api = "NAME"`.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, headers: &[], identified_by_url: false, on_any_service: false, get_file: None }
+        Self {
+            name,
+            headers: &[],
+            identified_by_url: false,
+            on_any_service: false,
+            get_file: None,
+            check_settings: no_settings,
+        }
     }
 
     /// Adds headers to every request. Write their names in lower case.
@@ -45,6 +59,11 @@ impl Api {
     /// [`Context::stage`](crate::Context::stage). It counts once a unit that needs the API is registered.
     pub const fn with_files(self, get_file: GetFile) -> Self {
         Self { get_file: Some(get_file), ..self }
+    }
+
+    /// Lets its services have `settings`, which `check` sees when the executor is built.
+    pub const fn with_settings(self, check: CheckSettings) -> Self {
+        Self { check_settings: check, ..self }
     }
 
     /// Its name in the configuration.

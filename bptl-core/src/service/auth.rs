@@ -51,6 +51,14 @@ pub enum Auth {
         /// The password.
         password: Secret,
     },
+    /// A WS-Security `UsernameToken`, which a SOAP client puts in its message.
+    #[serde(rename = "ws-security")]
+    WsSecurity {
+        /// The user.
+        username: String,
+        /// The password.
+        password: Secret,
+    },
     /// OAuth 2 client credentials.
     OAuth2(OAuth2),
 }
@@ -73,6 +81,7 @@ impl Auth {
         match self {
             Self::Zgw { client_id, .. }
             | Self::Basic { username: client_id, .. }
+            | Self::WsSecurity { username: client_id, .. }
             | Self::OAuth2(OAuth2 { client_id, .. }) => Some(client_id),
             _ => None,
         }
@@ -86,6 +95,7 @@ impl Auth {
             | Self::Bearer { token: secret }
             | Self::Header { value: secret, .. }
             | Self::Basic { password: secret, .. }
+            | Self::WsSecurity { password: secret, .. }
             | Self::OAuth2(OAuth2 { client_secret: secret, .. }) => Some(secret),
         }
     }
@@ -135,12 +145,18 @@ impl Credentials {
             Auth::Basic { username, .. } => {
                 ("Basic ", BASE64_STANDARD.encode(format!("{username}:{secret}")))
             }
+            Auth::WsSecurity { .. } => return Ok(None),
             Auth::Token { .. } => ("Token ", secret.clone()),
             Auth::Bearer { .. } => ("Bearer ", secret.clone()),
             Auth::Header { .. } | Auth::None => ("", secret.clone()),
         };
         let value = sensitive(&format!("{scheme}{token}"))?;
         Ok(Some(Presented { name: self.header.clone(), value, secrets: [token, secret] }))
+    }
+
+    pub(super) async fn username_token(&self) -> Result<Option<(String, String)>> {
+        let Auth::WsSecurity { username, password } = &self.auth else { return Ok(None) };
+        Ok(Some((username.clone(), password.expose().await?)))
     }
 
     /// Drops a token that the server refused. Says whether a new one can be had.

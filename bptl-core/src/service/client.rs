@@ -63,6 +63,11 @@ impl Service {
         &self.server.endpoint.config
     }
 
+    /// The user and password for a SOAP header, if this task's credentials are `ws-security`.
+    pub async fn username_token(&self) -> Result<Option<(String, String)>> {
+        self.cx.run.purpose.credentials_for(&self.server)?.username_token().await
+    }
+
     /// The root of the API.
     pub fn root(&self) -> &Root {
         self.server.endpoint.root()

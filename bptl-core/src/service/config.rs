@@ -55,6 +55,9 @@ pub struct ServiceConfig {
     /// The largest file that is taken from it. Default 4 GiB.
     #[serde(default = "mebibytes::<4096>")]
     pub max_file_bytes: u64,
+    /// What only its API knows, such as the sender and receiver of StUF messages.
+    #[serde(default)]
+    pub settings: crate::Variables,
 }
 
 fn seconds<const N: u64>() -> Duration {

@@ -44,7 +44,10 @@ pub struct Call {
     pub timeout: Option<Duration>,
     pub(super) upload: Option<Arc<Sending>>,
     pub(super) unread: Option<Unread>,
+    pub(super) read_error: Option<ReadError>,
 }
+
+type ReadError = fn(&Answer, &[String]) -> Option<Error>;
 
 /// What a server answered.
 #[derive(Clone)]
@@ -202,7 +205,12 @@ impl Endpoint {
             may_renew = false;
             match refused {
                 Some(token) if credentials.renew(&token).await => {}
-                _ => return Err(problem::error_of(&answer, &secrets)),
+                _ => {
+                    secrets
+                        .extend(credentials.username_token().await?.map(|(_, password)| password));
+                    let own = call.read_error.and_then(|read| read(&answer, &secrets));
+                    return Err(own.unwrap_or_else(|| problem::error_of(&answer, &secrets)));
+                }
             }
         }
     }
@@ -289,6 +297,7 @@ impl Call {
             timeout: None,
             upload: None,
             unread: None,
+            read_error: None,
         }
     }
 

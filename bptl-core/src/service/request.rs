@@ -102,6 +102,12 @@ impl Request {
             .edit(|call| Ok(Call { body: content.into(), ..call }))
     }
 
+    /// Reads a failed answer that is no problem document, such as a SOAP fault. `read` also gets the
+    /// secrets that the request carried, to mask. `None` leaves the verdict to the status.
+    pub fn errors_from(self, read: fn(&Answer, &[String]) -> Option<Error>) -> Self {
+        self.edit(|call| Ok(Call { read_error: Some(read), ..call }))
+    }
+
     /// Marks a POST that only reads, such as a search. It is retried, and needs no declared write.
     pub fn read_only(self) -> Self {
         Self { read_only: true, ..self }

@@ -12,7 +12,7 @@ use std::{
 
 use base64::prelude::*;
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -58,11 +58,25 @@ impl Upload {
     pub fn json(fields: &Variables, name: &str, file: &StagedFile) -> Self {
         let others = fields.iter().map(|(name, value)| format!("{}:{value},", json!(name)));
         let before = format!("{{{}{}:\"", others.collect::<String>(), json!(name));
+        Self::base64("application/json", before, file, "\"}")
+    }
+
+    /// The file in base64, between two pieces of a document.
+    pub fn base64(
+        content_type: &'static str,
+        before: impl Into<Bytes>,
+        file: &StagedFile,
+        after: impl Into<Bytes>,
+    ) -> Self {
         Self {
-            content_type: "application/json".to_owned(),
-            parts: vec![Part::new(before, file, 0..u64::MAX)],
+            content_type: content_type.to_owned(),
+            parts: vec![Part {
+                before: before.into(),
+                file: file.clone(),
+                range: 0..file.length(),
+            }],
             in_base64: true,
-            after: Bytes::from_static(b"\"}"),
+            after: after.into(),
         }
     }
 
@@ -115,6 +129,19 @@ impl Upload {
         });
         parts.sum::<u64>() + self.after.len() as u64
     }
+
+    /// Its content, piece by piece.
+    pub fn pieces(&self) -> impl Stream<Item = Result<Bytes>> + Send + use<> {
+        let Self { parts, in_base64, after, .. } = self.clone();
+        let parts = stream::iter(parts).flat_map(move |Part { before, file, range }| {
+            let content = file.pieces(range).map_ok(move |piece| match in_base64 {
+                true => BASE64_STANDARD.encode(piece).into(),
+                false => piece,
+            });
+            stream::iter([Ok(before)]).chain(content)
+        });
+        parts.chain(stream::iter([Ok(after)]))
+    }
 }
 
 /// A file's own word for it, if that fits a header.
@@ -147,17 +174,8 @@ impl Sending {
     }
 
     pub fn body(self: &Arc<Self>) -> Body {
-        let Upload { parts, in_base64, after, .. } = self.upload.clone();
-        let parts = stream::iter(parts).flat_map(move |Part { before, file, range }| {
-            let content = file.pieces(range).map_ok(move |piece| match in_base64 {
-                true => BASE64_STANDARD.encode(piece).into(),
-                false => piece,
-            });
-            stream::iter([Ok(before)]).chain(content)
-        });
         let sending = self.clone();
-        let pieces = parts.chain(stream::iter([Ok(after)]));
-        Body::stream(pieces.map(move |piece| {
+        Body::stream(self.upload.pieces().map(move |piece| {
             *sending.moved.lock().expect("no holder panics") = Instant::now();
             (sending.gate)().and(piece).map_err(|error| {
                 *sending.broken_off.lock().expect("no holder panics") = Some(error);

@@ -30,7 +30,7 @@ fn no_such_page() -> Reply {
 
 /// What a server with only the VNG standard says to one of Open Zaak's additions.
 pub(crate) fn standard_refusal(path: &str, query: &[(String, String)]) -> Option<Reply> {
-    if path.ends_with("/zaak_registreren") {
+    if path.ends_with("/zaak_registreren") || path.ends_with("nummer_reserveren") {
         return Some(no_such_page());
     }
     let is_addition = query.iter().any(|(name, _)| matches!(name.as_str(), "kenmerk" | "pageSize"));
@@ -59,6 +59,10 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Reply {
                 (None, "zaak_registreren") => {
                     authenticated(store, request, |handler| created(request, handler.register()?))
                 }
+                (None, "zaaknummer_reserveren") => reserve(store, request, "ZAAK", "zaaknummer"),
+                (None, "documentnummer_reserveren") => {
+                    reserve(store, request, "DOCUMENT", "identificatie")
+                }
                 (Some(kind), _) if collection != "zaakeigenschappen" => {
                     authenticated(store, request, |handler| handler.route(kind, rest))
                 }
@@ -76,6 +80,16 @@ pub(super) fn answer(store: &mut Store, request: &Request) -> Reply {
             .map_or_else(no_such_page, |found| spelled(request, 200, found))),
     };
     reply.unwrap_or_else(Problem::into_reply)
+}
+
+fn reserve(store: &mut Store, request: &Request, series: &str, field: &str) -> Answer<Reply> {
+    authenticated(store, request, |handler| {
+        refuse_if(request.method != "POST", no_such_method)?;
+        let is_named = request.body()?["bronorganisatie"].is_string();
+        refuse_if(!is_named, || Problem::invalid("bronorganisatie", "required"))?;
+        let number = handler.store.next_number(series, &request.now.to_string());
+        Ok(Reply::json(201, json!({ field: number })))
+    })
 }
 
 fn authenticated(

@@ -3,10 +3,11 @@
 mod records;
 mod scenario;
 
-use std::{fmt, rc::Rc};
+use std::{collections::BTreeMap, fmt, rc::Rc};
 
 use bptl_core::{Error, Result, Variables, code};
 use futures_util::{FutureExt, future::LocalBoxFuture};
+use serde_json::Value;
 
 use self::{
     records::Snapshot,
@@ -15,6 +16,8 @@ use self::{
 use crate::{Backend, HostBuilder, TestHost};
 
 type Arrange = Box<dyn Fn(TestHost) -> LocalBoxFuture<'static, Result<Variables>>>;
+type Records = BTreeMap<String, Vec<Value>>;
+type ReadRecords = Box<dyn Fn(TestHost) -> LocalBoxFuture<'static, Result<Records>>>;
 
 /// Checks that a unit makes each write once, whatever goes wrong.
 ///
@@ -30,6 +33,7 @@ pub struct Sweep {
     host: HostBuilder,
     topic: String,
     arrange: Arrange,
+    read_records: Option<ReadRecords>,
     correction: Variables,
     tasks_share_records: bool,
     tasks_add_up: bool,
@@ -68,6 +72,7 @@ impl Sweep {
             host,
             topic: topic.to_owned(),
             arrange,
+            read_records: None,
             correction: Variables::new(),
             tasks_share_records: false,
             tasks_add_up: false,
@@ -97,6 +102,18 @@ impl Sweep {
         Self { tasks_add_up: true, ..self }
     }
 
+    /// For a service whose answers name no records, as in StUF: `read` gives all that it has, by kind.
+    pub fn records(
+        self,
+        read: impl AsyncFn(TestHost) -> Result<Records> + Clone + 'static,
+    ) -> Self {
+        let read = move |host| {
+            let read = read.clone();
+            async move { read(host).await }.boxed_local()
+        };
+        Self { read_records: Some(Box::new(read)), ..self }
+    }
+
     /// Runs all scenarios. It fails only if they cannot be set up, or the clean run fails.
     pub async fn run(mut self) -> Result<Report> {
         let backend = match self.host.backend.take() {
@@ -111,7 +128,7 @@ impl Sweep {
             .into_result()
             .map_err(|error| error.context("the clean run"))?;
         let requests = trial.host.requests();
-        let clean = Snapshot::take(&trial.host, output).await?;
+        let clean = self.snapshot(&trial.host, output).await?;
         if clean.is_empty() {
             return Err(Error::invalid_input(
                 "the clean run wrote nothing, so there is nothing to sweep",
@@ -134,7 +151,7 @@ impl Sweep {
                 doubts.iter().any(|doubt| doubt == error.code())
                     || scenario.is_corrected() && error.code() == code::CONFLICT
             };
-            let found = Snapshot::take(&trial.host, result.clone().unwrap_or_default()).await?;
+            let found = self.snapshot(&trial.host, result.clone().unwrap_or_default()).await?;
             let refusal =
                 self.second_task_error.as_deref().filter(|_| matches!(scenario, Scenario::TwoKeys));
             let problem = match &result {
@@ -154,6 +171,15 @@ impl Sweep {
             );
         }
         Ok(report)
+    }
+
+    async fn snapshot(&self, host: &TestHost, output: Variables) -> Result<Snapshot> {
+        match &self.read_records {
+            Some(read) => {
+                Ok(Snapshot { records: read(host.clone()).await?, output: output.into() })
+            }
+            None => Snapshot::take(host, output).await,
+        }
     }
 
     async fn set_up(&self, backend: &Backend) -> Result<Trial> {

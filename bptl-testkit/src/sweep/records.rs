@@ -24,8 +24,8 @@ static DATES: LazyLock<Regex> =
 
 pub(super) struct Snapshot {
     /// Each record that was written, as the server has it now, by its kind.
-    records: BTreeMap<String, Vec<Value>>,
-    output: Value,
+    pub records: super::Records,
+    pub output: Value,
 }
 
 impl Snapshot {

@@ -37,7 +37,7 @@ pub(crate) struct Move {
 }
 
 /// Whether a kenmerk is one of ours, of any kind.
-pub(crate) fn is_marker(kenmerk: &Kenmerk) -> bool {
+pub fn is_marker(kenmerk: &Kenmerk) -> bool {
     kenmerk.bron.trim() == MARKER_BRON || Move::read(kenmerk).is_some()
 }
 

@@ -10,7 +10,8 @@ use jiff::Span;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use self::marker::{Kind, Move, is_marker};
+pub use self::marker::is_marker;
+pub(crate) use self::marker::{Kind, Move};
 use crate::{
     ZAAK_CLOSED, ZAKEN, Zaken,
     model::{Zaak, ZaakFields},

@@ -163,8 +163,9 @@ fn first_run(cx: &Context) -> Result<Timestamp> {
     from.checked_sub(back).map(Timestamp).map_err(Error::invalid_input)
 }
 
-/// `None` when the server lacks `zaak_registreren`, or this client may not use it.
-async fn try_register(zaken: &Zaken, registration: &Registration) -> Result<Option<Zaak>> {
+/// Creates a zaak in one request. `None` when the server lacks `zaak_registreren`, or this client
+/// may not use it.
+pub async fn try_register(zaken: &Zaken, registration: &Registration) -> Result<Option<Zaak>> {
     let service = zaken.service();
     for addition in [KENMERK_FILTER, REGISTREREN] {
         if service.peek::<Lacks>(addition).await.is_some() {

@@ -1,0 +1,199 @@
+//! What a message adds to a zaak. All of it is looked up before the first write.
+
+use bptl_besluiten::units::create_besluit::{self, CreateBesluit};
+use bptl_catalogi::{
+    Catalogi,
+    model::{Besluittype, Eigenschap, Resultaattype},
+};
+use bptl_core::{Error, Result, Url, Variables, from_json, has_values, variables};
+use bptl_zaken::{
+    Zaken, format_waarde,
+    model::{Betrokkene, NewRol, NewStatus, Rol, Zaak, Zaakobject},
+};
+use serde_json::json;
+
+use super::{
+    codes::{in_catalogue, to_map},
+    statuses::{self, Planned},
+    work::Translation,
+};
+use crate::model;
+
+#[derive(Default)]
+pub struct Parts {
+    pub rollen: Vec<NewRol>,
+    ended: Vec<NewRol>,
+    objecten: Vec<Variables>,
+    eigenschappen: Vec<(Eigenschap, String)>,
+    deelzaken: Vec<Url>,
+    andere_zaken: Vec<Url>,
+    besluiten: Vec<(Url, Variables)>,
+    resultaat: Option<(Url, String)>,
+    statussen: Vec<Planned>,
+}
+
+impl Parts {
+    /// `zaak` is `None` for one that is yet to be made.
+    pub async fn plan(
+        translation: &Translation,
+        zaken: &Zaken,
+        zaaktype: &Url,
+        zaak: Option<&Zaak>,
+        message: &model::Zaak,
+    ) -> Result<Self> {
+        let (codes, catalogi) =
+            (&translation.config.codes, Catalogi::of(zaken.service().context())?);
+        let mut parts = Self {
+            objecten: message.objecten.iter().map(|it| it.0.clone()).collect(),
+            ..Self::default()
+        };
+        for (given, planned) in
+            [(&message.rollen, &mut parts.rollen), (&message.beeindigde_rollen, &mut parts.ended)]
+        {
+            for model::Rol { relatie, betrokkene } in given {
+                let roltype = codes.roltype(&catalogi, zaaktype, *relatie).await?;
+                let party =
+                    from_json::<Betrokkene>(betrokkene.clone()).map_err(Error::invalid_input);
+                planned.push(
+                    party
+                        .and_then(|it| it.in_role(&roltype))
+                        .map_err(|error| error.context(relatie.element()))?,
+                );
+            }
+        }
+        if !message.eigenschappen.is_empty() {
+            // Senders add whatever they have, so a name that the zaaktype lacks is passed over.
+            let known = catalogi.pick(zaaktype, |all: &[Eigenschap]| Ok(all.to_vec())).await?;
+            for (naam, waarde) in message.eigenschappen.iter() {
+                if let Some(eigenschap) =
+                    known.iter().find(|it| it.naam == in_catalogue(&codes.eigenschappen, naam))
+                {
+                    parts
+                        .eigenschappen
+                        .push((eigenschap.clone(), format_waarde(eigenschap, waarde)?));
+                }
+            }
+        }
+        for (numbers, urls) in [
+            (&message.deelzaken, &mut parts.deelzaken),
+            (&message.andere_zaken, &mut parts.andere_zaken),
+        ] {
+            for number in numbers {
+                urls.push(translation.find(zaken, number).await?.url);
+            }
+        }
+        for model::Besluit(fields) in &message.besluiten {
+            let mut fields = fields.clone();
+            let name = fields.remove("besluittype").unwrap_or_default();
+            let name = name
+                .as_str()
+                .ok_or_else(|| Error::invalid_input("a besluit needs a `bst.omschrijving`"))?;
+            let kind = catalogi
+                .named::<Besluittype>(zaaktype, in_catalogue(&codes.besluittypen, name))
+                .await;
+            parts.besluiten.push((kind.map_err(to_map("besluittypen"))?.url, fields));
+        }
+        parts.statussen = statuses::plan(translation, zaken, zaaktype, zaak, message).await?;
+        let lacks_resultaat = zaak.is_none_or(|zaak| zaak.resultaat.is_none());
+        if let Some(model::Resultaat { omschrijving, toelichting }) = &message.resultaat {
+            let kind = catalogi
+                .named::<Resultaattype>(zaaktype, in_catalogue(&codes.resultaattypen, omschrijving))
+                .await;
+            parts.resultaat = Some((
+                kind.map_err(to_map("resultaattypen"))?.url,
+                toelichting.clone().unwrap_or_default(),
+            ));
+        } else if lacks_resultaat && parts.statussen.iter().any(|it| it.closes) {
+            parts.resultaat =
+                Some((codes.resultaat_on_close(&catalogi, zaaktype).await?.url, String::new()));
+        }
+        Ok(parts)
+    }
+
+    /// The status that a zaak can be made with.
+    pub fn opening_status(&self) -> Option<NewStatus> {
+        self.statussen.first().filter(|it| !it.closes).map(|it| it.status.clone())
+    }
+
+    /// Leaves out that status and the roles.
+    pub fn skip_registered(&mut self) {
+        self.statussen.remove(0);
+        self.rollen.clear();
+    }
+
+    /// The statuses come last, since a closed zaak takes nothing more. Hold the zaak's lock.
+    pub async fn write(self, zaken: &Zaken, zaak: &Url) -> Result<()> {
+        let (service, cx) = (zaken.service(), zaken.service().context());
+        if !self.ended.is_empty() {
+            let is_ended = |rol: &&Rol| {
+                self.ended.iter().any(|it| it.equals(rol))
+                    && !self.rollen.iter().any(|it| describes(it, rol))
+            };
+            zaken
+                .ensure_removed(zaken.rollen(zaak).await?.iter().filter(is_ended).collect())
+                .await?;
+        }
+        for (index, rol) in self.rollen.iter().enumerate() {
+            zaken.ensure_rol(&format!("rol {index}"), zaak, rol).await?;
+        }
+        for (index, object) in self.objecten.iter().enumerate() {
+            let is_it = |link: &Zaakobject| {
+                has_values(
+                    &link.other.clone().with(variables! { "objectType": link.object_type }),
+                    object,
+                )
+            };
+            let find = || async { Ok(zaken.objecten(zaak, None).await?.into_iter().find(is_it)) };
+            let add = || {
+                service
+                    .post("zaakobjecten")
+                    .body(&object.clone().with(variables! { "zaak": zaak }))
+                    .json()
+            };
+            cx.ensure(&format!("object {index}"), find, add).await?;
+        }
+        for (index, (eigenschap, waarde)) in self.eigenschappen.iter().enumerate() {
+            zaken
+                .ensure_eigenschap(&format!("eigenschap {index}"), zaak, eigenschap, waarde)
+                .await?;
+        }
+        for (index, deelzaak) in self.deelzaken.iter().enumerate() {
+            service
+                .ensure_changed(
+                    &format!("deelzaak {index}"),
+                    deelzaak,
+                    &variables! { "hoofdzaak": zaak },
+                )
+                .await?;
+        }
+        if !self.andere_zaken.is_empty() {
+            let known = zaken.zaak(zaak).await?.relevante_andere_zaken;
+            let added =
+                self.andere_zaken.iter().filter(|url| !known.iter().any(|it| it.url == **url));
+            let added = added.map(|url| json!({ "url": url, "aardRelatie": "onderwerp" }));
+            let all: Vec<_> = known.iter().map(|it| json!(it)).chain(added).collect();
+            service
+                .ensure_changed("andere zaken", zaak, &variables! { "relevanteAndereZaken": all })
+                .await?;
+        }
+        for (index, (besluittype, details)) in self.besluiten.into_iter().enumerate() {
+            let input =
+                json!({ "zaakUrl": zaak, "besluittype": besluittype, "besluitDetails": details });
+            let input: create_besluit::Input = from_json(input).map_err(Error::invalid_input)?;
+            cx.call(&format!("besluit {index}"), &CreateBesluit, input).await?;
+        }
+        if let Some((resultaattype, toelichting)) = &self.resultaat {
+            zaken.ensure_resultaat("resultaat", zaak, resultaattype, toelichting).await?;
+        }
+        for (index, planned) in self.statussen.iter().enumerate() {
+            statuses::write(zaken, &format!("status {index}"), zaak, &planned.status).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a role is this one in every detail, so that replacing it would change nothing.
+fn describes(wanted: &NewRol, rol: &Rol) -> bool {
+    let party = json!(wanted)["betrokkeneIdentificatie"].as_object().cloned().unwrap_or_default();
+    wanted.equals(rol) && has_values(&rol.betrokkene_identificatie, &party.into())
+}

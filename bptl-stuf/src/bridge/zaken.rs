@@ -1,0 +1,173 @@
+//! Numbering, creating and changing a zaak.
+
+use std::sync::OnceLock;
+
+use bptl_catalogi::Catalogi;
+use bptl_core::{
+    Context, Error, IfStarted, Key, Patch, Result, Url, Variables, code, from_json, has_values,
+    variables,
+};
+use bptl_documenten::DOCUMENTEN;
+use bptl_zaken::{
+    MARKER_BRON, Registration, ZAKEN, Zaken,
+    model::{Kenmerk, Zaak, ZaakFields},
+    units::create_zaak::try_register,
+};
+use serde_json::{Value, json};
+
+use super::{parts::Parts, statuses::when_in_future, work::Translation};
+use crate::{
+    Operation, model,
+    xml::{Element, Ns},
+};
+
+fn marker(key: Key) -> Kenmerk {
+    Kenmerk { bron: MARKER_BRON.to_owned(), kenmerk: key.to_string() }
+}
+
+fn kenmerken(fields: &Variables) -> Vec<Value> {
+    fields.get("kenmerken").and_then(Value::as_array).cloned().unwrap_or_default()
+}
+
+impl Translation {
+    /// The server's own next number, or on a server that reserves none, one that it never gives.
+    pub(super) async fn generate(&self, cx: &Context) -> Result<Element> {
+        let (api, path, field, prefix, name, entiteittype) = match self.operation {
+            Operation::GenereerZaakIdentificatie => {
+                (ZAKEN, "zaaknummer_reserveren", "zaaknummer", "ZAAK", "zaak", "ZAK")
+            }
+            _ => {
+                (DOCUMENTEN, "documentnummer_reserveren", "identificatie", "DOC", "document", "EDC")
+            }
+        };
+        let reserve = || async {
+            let request =
+                cx.service(api)?.post(path).body(&json!({ "bronorganisatie": self.config.rsin }));
+            match request.json::<Value>().await {
+                Ok(answer) => answer[field]
+                    .as_str()
+                    .map(str::to_owned)
+                    .ok_or_else(|| Error::bad_response("no number was reserved")),
+                Err(error) if error.status().is_some_and(|it| matches!(it.as_u16(), 404 | 405)) => {
+                    Ok(format!("{prefix}-{}", cx.key()))
+                }
+                Err(error) => Err(error),
+            }
+        };
+        let number: String = cx.remember("number", IfStarted::Repeat, reserve).await?;
+        let entity = Ns::Zkn.element(name).of_type(entiteittype).with_attribute(
+            Ns::Stuf,
+            "functie",
+            "entiteit",
+        );
+        Ok(entity.with([Ns::Zkn.text("identificatie", number)]))
+    }
+
+    pub(super) async fn find(&self, zaken: &Zaken, number: &str) -> Result<Zaak> {
+        let found = zaken.find_zaak(&self.config.rsin, number).await?;
+        found.ok_or_else(|| {
+            Error::permanent(code::NOT_FOUND, format!("no zaak has the identificatie {number:.40}"))
+        })
+    }
+
+    /// The marker comes from the content, since many senders try again under a new referentienummer.
+    pub(super) async fn create(
+        &self,
+        cx: &Context,
+        message: &model::Zaak,
+        digest: Key,
+    ) -> Result<()> {
+        let (zaken, rsin, number) =
+            (Zaken::of(cx)?, &self.config.rsin, &message.zaak_identificatie);
+        let code = message.zaaktype_identificatie.as_ref();
+        let code = code
+            .ok_or_else(|| Error::invalid_input("`object/isVan/gerelateerde/code` is missing"))?;
+        let defaults = variables! { "identificatie": number, "bronorganisatie": rsin, "verantwoordelijkeOrganisatie": rsin };
+        let mut fields: ZaakFields = from_json(defaults.with(message.zaak_details.clone()).into())
+            .map_err(Error::invalid_input)?;
+        let day = *fields.registratiedatum.get_or_insert(self.sent_at.unwrap_or(cx.now()).date());
+        fields.startdatum.get_or_insert(day);
+        let zaaktype = self.config.zaaktype(&Catalogi::of(cx)?, code, day).await?;
+        // Left to the server, it could be a level that this client may create but not find again.
+        fields.vertrouwelijkheidaanduiding.clone_from(&zaaktype.vertrouwelijkheidaanduiding);
+        fields.zaaktype = Some(zaaktype.url.clone());
+        fields.kenmerken.get_or_insert_default().push(marker(digest));
+        let mut parts = Parts::plan(self, &zaken, &zaaktype.url, None, message).await?;
+
+        let find = || async {
+            match zaken.find_zaak(rsin, number).await? {
+                Some(other) if !other.kenmerken.contains(&marker(digest)) => {
+                    Err(Error::conflict(&other.url, "another zaak has this identificatie"))
+                }
+                own => Ok(own),
+            }
+        };
+        let is_registered = OnceLock::new();
+        let create = || async {
+            if let Some(status) = parts.opening_status() {
+                let registration =
+                    Registration { zaak: fields.clone(), status, rollen: parts.rollen.clone() };
+                if let Some(zaak) =
+                    try_register(&zaken, &registration).await.map_err(when_in_future)?
+                {
+                    return Ok(is_registered.get_or_init(|| zaak).clone());
+                }
+            }
+            zaken.create_zaak(&fields).await
+        };
+        let zaak = cx.ensure_unique("zaak", find, create).await?;
+        let (zaken, is_new, zaak) =
+            (zaken.locked(&zaak.record.url).await?, zaak.is_new, zaak.record);
+        if is_registered.get().is_some() {
+            parts.skip_registered();
+        } else if !is_new {
+            parts = Parts::plan(self, &zaken, &zaak.zaaktype, Some(&zaak), message).await?;
+        }
+        parts.write(&zaken, &zaak.url).await
+    }
+
+    pub(super) async fn change(
+        &self,
+        cx: &Context,
+        message: &model::Zaak,
+        digest: Key,
+    ) -> Result<()> {
+        let zaken = Zaken::of(cx)?;
+        let zaak = self.find(&zaken, &message.zaak_identificatie).await?;
+        let zaken = zaken.locked(&zaak.url).await?;
+        let parts = Parts::plan(self, &zaken, &zaak.zaaktype, Some(&zaak), message).await?;
+        if !message.zaak_details.is_empty() || !message.vervallen_kenmerken.is_empty() {
+            change_fields(&zaken, &zaak.url, message, marker(cx.key().step(&digest.to_string())))
+                .await?;
+        }
+        parts.write(&zaken, &zaak.url).await
+    }
+}
+
+/// The marker goes in the same request, so a late resend does not undo a later change.
+async fn change_fields(
+    zaken: &Zaken,
+    zaak: &Url,
+    message: &model::Zaak,
+    marker: Kenmerk,
+) -> Result<()> {
+    let patch: Patch<ZaakFields> =
+        from_json(message.zaak_details.clone().into()).map_err(Error::invalid_input)?;
+    let (service, given, marker) = (zaken.service(), patch.into_fields(), json!(marker));
+    let wanted = OnceLock::new();
+    let find = || async {
+        let current: Variables = service.get(zaak).json().await?;
+        let mut all = kenmerken(&current);
+        all.retain(|kenmerk| !message.vervallen_kenmerken.contains(kenmerk));
+        let added: Vec<_> = kenmerken(&given).into_iter().filter(|it| !all.contains(it)).collect();
+        all.extend(added);
+        let is_done = all.contains(&marker)
+            || has_values(&current, &given.clone().with(variables! { "kenmerken": all }));
+        all.push(marker.clone());
+        wanted.get_or_init(|| given.clone().with(variables! { "kenmerken": all }));
+        Ok(is_done.then(|| zaak.clone()))
+    };
+    let change =
+        || async { service.patch(zaak).body(&wanted.get()).send().await.map(|_| zaak.clone()) };
+    service.context().ensure("fields", find, change).await.map(drop)
+}

@@ -1,0 +1,44 @@
+//! `stuf.get-persoon`
+
+pub use bptl_brp::units::get_persoon::{Input, Output};
+use bptl_brp::{PERSON_NOT_FOUND, model::Persoon};
+use bptl_core::{Context, Error, Result, Spec, WorkUnit, async_trait};
+
+use super::bad_answer;
+use crate::{BG, client::Client, persoon::Question};
+
+/// Reads chosen fields of a person with StUF-BG.
+#[derive(Debug, Clone, Copy)]
+pub struct GetPersoon;
+
+#[async_trait]
+impl WorkUnit for GetPersoon {
+    type Input = Input;
+    type Output = Output;
+
+    fn spec(&self) -> Spec {
+        Spec::new("stuf.get-persoon")
+            .summary("Reads the fields of a person that the model names with StUF-BG, as `brp.get-persoon` gives them.")
+            .needs(BG)
+            .error(PERSON_NOT_FOUND, "The register does not know the BSN.")
+    }
+
+    async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
+        let (bsn, question) = (&input.burgerservicenummer, Question::new(input.fields.paths())?);
+        cx.note_subject(bsn);
+        let object = Client::of(cx, BG)?.ask_person(bsn.expose(), question.scope()).await?;
+        // As in the BRP, a record that was made in error finds nobody.
+        let object = object.filter(|it| it.value_at("inp.redenOpschortingBijhouding") != Some("F"));
+        let object = object.ok_or_else(|| {
+            Error::permanent(
+                PERSON_NOT_FOUND,
+                "the register has nobody with the BSN in `burgerservicenummer`",
+            )
+        })?;
+        let mut fields = question.answer(&object, cx.today()).map_err(bad_answer)?;
+        fields.insert("burgerservicenummer".to_owned(), bsn.expose().into());
+        let persoon = Persoon::try_from(fields).map_err(Error::bad_response)?;
+        persoon.bsns().iter().for_each(|bsn| cx.note_subject(bsn));
+        Ok(persoon.into_gegevens())
+    }
+}

@@ -1,0 +1,239 @@
+//! Builds the tree as the bytes arrive. The content of a document goes straight to a staged file.
+
+use std::io;
+
+use bptl_core::Error;
+use bytes::Bytes;
+use futures_util::{FutureExt, Stream, StreamExt, stream, stream::BoxStream};
+use mime_guess::Mime;
+use quick_xml::{
+    NsReader, XmlVersion,
+    escape::resolve_xml_entity,
+    events::{BytesRef, BytesStart, Event},
+    name::ResolveResult,
+};
+use tokio::io::{AsyncReadExt, Take};
+use tokio_util::io::StreamReader;
+
+use super::{Element, Ns, decode::to_utf8, is_allowed};
+
+const MAX_DEPTH: usize = 64;
+/// A message may have one element for this many bytes of its limit. Real ones use about 70.
+const BYTES_PER_ELEMENT: u64 = 40;
+
+/// How large a message may be.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Without the content of its document.
+    pub message_bytes: u64,
+    pub document_bytes: u64,
+}
+
+/// Why a message could not be read. None of these quotes it.
+#[derive(Debug, Clone)]
+pub enum Unreadable {
+    Malformed(String),
+    Dtd,
+    Mtom,
+    Deep,
+    Large,
+    LargeFile,
+    /// It stopped arriving, or its document could not be staged.
+    Failed(Error),
+}
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Malformed(cause) => write!(f, "the message is not well-formed XML: {cause}"),
+            Self::Dtd => f.write_str("the message has a DTD, which SOAP forbids"),
+            Self::Mtom => f.write_str("MTOM is not supported: put the document in `inhoud`"),
+            Self::Deep => write!(f, "the message is nested deeper than {MAX_DEPTH} elements"),
+            Self::Large => f.write_str("the message is larger than the limit for a message"),
+            Self::LargeFile => f.write_str("the document is larger than the limit for a file"),
+            Self::Failed(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Unreadable {}
+
+impl From<&io::Error> for Unreadable {
+    fn from(error: &io::Error) -> Self {
+        let own = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>());
+        own.cloned().unwrap_or_else(|| malformed("it ends too soon"))
+    }
+}
+
+pub(super) fn malformed(cause: &str) -> Unreadable {
+    Unreadable::Malformed(cause.to_owned())
+}
+
+type Source = Take<StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>>;
+
+pub struct Reader {
+    pub(super) xml: NsReader<Source>,
+    pub(super) limits: Limits,
+    elements_left: u64,
+    /// The elements that have started and not ended, under one that stands for the document.
+    open: Vec<Element>,
+    may_stage: bool,
+}
+
+impl Reader {
+    pub fn new(
+        pieces: impl Stream<Item = Result<Bytes, Error>> + Send + 'static,
+        content_type: Option<&str>,
+        limits: Limits,
+    ) -> Result<Self, Unreadable> {
+        let media_type = content_type.and_then(|text| text.parse::<Mime>().ok());
+        if media_type.as_ref().is_some_and(|it| it.type_() == "multipart") {
+            return Err(Unreadable::Mtom);
+        }
+        let charset = media_type.and_then(|it| Some(it.get_param("charset")?.to_string()));
+        // Enough for base64 with line breaks in UTF-16. It ends a stream of white space.
+        let allowance =
+            limits.document_bytes.saturating_add(limits.message_bytes).saturating_mul(4);
+        let pieces = pieces.map(|piece| piece.map_err(Unreadable::Failed)).boxed();
+        let source = StreamReader::new(to_utf8(pieces, charset, allowance));
+        let xml = NsReader::from_reader(source.take(limits.message_bytes.saturating_add(1)));
+        let elements_left = limits.message_bytes / BYTES_PER_ELEMENT;
+        Ok(Self { xml, limits, elements_left, open: vec![Ns::None.element("")], may_stage: false })
+    }
+
+    /// Reads a message that is in memory and has no document.
+    pub fn parse(bytes: Bytes, content_type: Option<&str>) -> Result<Element, Unreadable> {
+        let limits = Limits { message_bytes: 1 << 20, document_bytes: 0 };
+        let mut reader = Self::new(stream::iter([Ok(bytes)]), content_type, limits)?;
+        reader.read_until(|_| false).now_or_never().expect("nothing is waited for")?;
+        reader.into_root()
+    }
+
+    /// Reads up to the end of the `stuurgegevens`, so that a sender is known before its document is
+    /// taken in. Gives the envelope as far as it goes.
+    pub async fn head(&mut self) -> Result<Element, Unreadable> {
+        self.read_until(|ended| ended.ns != Ns::Foreign && ended.name == "stuurgegevens").await?;
+        let so_far = self.open.iter().cloned().rev().reduce(|child, parent| parent.with([child]));
+        so_far
+            .and_then(|mut document| document.children.pop())
+            .ok_or_else(|| malformed("it is empty"))
+    }
+
+    /// Reads the rest, and gives the whole envelope.
+    pub async fn finish(mut self) -> Result<Element, Unreadable> {
+        self.may_stage = true;
+        self.read_until(|_| false).await?;
+        self.into_root()
+    }
+
+    fn into_root(mut self) -> Result<Element, Unreadable> {
+        self.open.swap_remove(0).children.pop().ok_or_else(|| malformed("it is empty"))
+    }
+
+    fn current(&mut self) -> &mut Element {
+        self.open.last_mut().expect("the document stays open")
+    }
+
+    async fn read_until(&mut self, is_enough: fn(&Element) -> bool) -> Result<(), Unreadable> {
+        let mut buffer = Vec::new();
+        loop {
+            match self.event(&mut buffer).await? {
+                Event::Start(start) => {
+                    let mut element = self.start(&start)?;
+                    if self.may_stage && element.ns == Ns::Zkn && element.name == "inhoud" {
+                        self.may_stage = false;
+                        self.stage(&mut element).await?;
+                        self.current().children.push(element);
+                    } else {
+                        self.open.push(element);
+                    }
+                }
+                Event::Empty(start) => {
+                    let element = self.start(&start)?;
+                    self.current().children.push(element);
+                }
+                Event::End(_) => {
+                    let ended = self.open.pop().expect("the library matches each end");
+                    let is_enough = is_enough(&ended);
+                    self.current().children.push(ended);
+                    if is_enough {
+                        return Ok(());
+                    }
+                }
+                Event::Text(text) => self.add_text(&text.xml10_content())?,
+                Event::CData(text) => self.add_text(&text.xml10_content())?,
+                Event::GeneralRef(name) => self.add_text(&resolve(&name)?)?,
+                Event::DocType(_) => return Err(Unreadable::Dtd),
+                Event::Eof if self.open.len() > 1 => return Err(malformed("it ends too soon")),
+                Event::Eof => return Ok(()),
+                Event::Comment(_) | Event::Decl(_) | Event::PI(_) => {}
+            }
+        }
+    }
+
+    pub(super) async fn event<'b>(
+        &mut self,
+        buffer: &'b mut Vec<u8>,
+    ) -> Result<Event<'b>, Unreadable> {
+        buffer.clear();
+        match self.xml.read_event_into_async(buffer).await {
+            _ if self.xml.get_mut().limit() == 0 => Err(Unreadable::Large),
+            Ok(event) => Ok(event),
+            Err(quick_xml::Error::Io(error)) => Err((&*error).into()),
+            Err(_) => Err(self.mistake("a tag")),
+        }
+    }
+
+    /// The library's own messages quote the text.
+    fn mistake(&mut self, what: &str) -> Unreadable {
+        malformed(&format!("{what} is wrong in <{:.40}>", self.current().name))
+    }
+
+    fn start(&mut self, start: &BytesStart) -> Result<Element, Unreadable> {
+        self.elements_left = self.elements_left.checked_sub(1).ok_or(Unreadable::Large)?;
+        match &self.open[..] {
+            [document] if !document.children.is_empty() => Err(malformed("it has a second root")),
+            open if open.len() > MAX_DEPTH => Err(Unreadable::Deep),
+            _ => self.element(start).ok_or_else(|| self.mistake("a prefix or an attribute")),
+        }
+    }
+
+    fn element(&self, start: &BytesStart) -> Option<Element> {
+        let namespace = |found| match found {
+            ResolveResult::Unbound => Some(Ns::None),
+            ResolveResult::Bound(uri) => Some(Ns::of(uri.0)),
+            ResolveResult::Unknown(_) => None,
+        };
+        let (found, name) = self.xml.resolver().resolve_element(start.name());
+        let mut element = namespace(found)?.element(name.into_inner());
+        for attribute in start.attributes() {
+            let attribute = attribute.ok()?;
+            let (found, name) = self.xml.resolver().resolve_attribute(attribute.key);
+            let ns = namespace(found)?;
+            if ns != Ns::Foreign && attribute.key.as_namespace_binding().is_none() {
+                let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
+                element = element.with_attribute(ns, name.into_inner(), value);
+            }
+        }
+        Some(element)
+    }
+
+    fn add_text(&mut self, text: &str) -> Result<(), Unreadable> {
+        if !text.chars().all(is_allowed) {
+            return Err(self.mistake("a control character"));
+        }
+        if self.open.len() == 1 && !text.trim().is_empty() {
+            return Err(malformed("it has text outside its root"));
+        }
+        let own = &mut self.current().text;
+        own.push_str(if own.is_empty() { text.trim_start() } else { text });
+        Ok(())
+    }
+}
+
+pub(super) fn resolve(name: &BytesRef) -> Result<String, Unreadable> {
+    let character = name.resolve_char_ref().ok().flatten().map(String::from);
+    character
+        .or_else(|| resolve_xml_entity(name).map(str::to_owned))
+        .ok_or_else(|| malformed("it has an unknown entity"))
+}
