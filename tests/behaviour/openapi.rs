@@ -17,7 +17,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/catalogi/api/v1", "open-zaak-catalogi.yaml", "vng-catalogi-1.3.3.yaml"),
     ("/documenten/api/v1", "open-zaak-documenten.yaml", "vng-documenten-1.7.0.yaml"),
     ("/haalcentraal/api/brp", "brp-personen-2.7.0.yaml", "brp-personen-2.7.0.yaml"),
-    ("/objecten/api/v2", "objecten-2.7.0.yaml", "objecten-2.7.0.yaml"),
+    ("/objecten/api/v2", "objecten-2.7.0.yaml", "objecttypen-2.2.2.yaml"),
     ("/klantinteracties/api/v1", "klantinteracties-0.9.0.yaml", "klantinteracties-0.9.0.yaml"),
     ("/notificaties/api/v1", "open-notificaties.yaml", "open-notificaties.yaml"),
     (

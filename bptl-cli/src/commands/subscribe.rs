@@ -84,8 +84,8 @@ impl Subscribe {
 
 fn failure(error: Error) -> Failure {
     // Open Notificaties tries the callback first, and answers 500 if it gets no connection.
-    let is_about_callback =
-        error.has_code("invalid-callback-url") || error.status().is_some_and(|it| it == 500);
+    let is_about_callback = error.codes().any(|code| code.ends_with("-callback-url"))
+        || error.status().is_some_and(|it| it == 500);
     let hint = match is_about_callback {
         true => {
             "\nThe server tries the hook first: is `bptl serve` running at --url, with this configuration?"

@@ -35,6 +35,14 @@ pub(super) fn error_of(answer: &Answer, secrets: &[String]) -> Error {
         code: clean(&param["code"]),
         reason: clean(&param["reason"]),
     });
+    // Django's own form, without a problem document: {"field": ["reason"]}.
+    let bare = problem.as_object().filter(|_| number == 400 && listed.is_none());
+    let bare = bare.into_iter().flatten().filter(|(_, reasons)| reasons[0].is_string());
+    let params = params.chain(bare.take(MAX_PARAMS).map(|(name, reasons)| InvalidParam {
+        name: clean(&name.as_str().into()),
+        code: "invalid".to_owned(),
+        reason: clean(&reasons[0]),
+    }));
 
     let first_of =
         |keys: &[&str]| keys.iter().map(|key| clean(&problem[key])).find(|text| !text.is_empty());

@@ -46,8 +46,22 @@ impl Notificaties {
 
 impl Kanaal {
     /// Its own name for a kenmerk, which it spells `object_type` where a notification has `objectType`.
-    pub(super) fn filter(&self, kenmerk: &str) -> Option<&String> {
+    pub(super) fn filter(&self, kenmerk: &str) -> Result<&str> {
         let plain = |name: &str| name.replace('_', "").to_lowercase();
-        self.filters.iter().find(|filter| plain(filter) == plain(kenmerk))
+        let own = self.filters.iter().find(|filter| plain(filter) == plain(kenmerk));
+        own.map(String::as_str).ok_or_else(|| {
+            let (naam, hint) = (&self.naam, did_you_mean(kenmerk, &self.filters));
+            Error::invalid_input(format!("the kanaal `{naam}` has no kenmerk `{kenmerk}`{hint}"))
+        })
+    }
+
+    /// The server's rule: a notification has other kenmerken only beside all of the kanaal's own.
+    pub(super) fn check<'a>(&self, kenmerken: impl Iterator<Item = &'a String>) -> Result<()> {
+        let (own, others): (Vec<_>, Vec<_>) =
+            kenmerken.map(|it| self.filter(it)).partition(Result::is_ok);
+        match own.len() >= self.filters.len() {
+            true => Ok(()),
+            false => others.into_iter().try_for_each(|other| other.map(drop)),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use bptl_core::{
     Context, Error, Result, Secret, Spec, Url, Variables, WorkUnit, async_trait, at_most_one,
-    did_you_mean, http::Method, resource,
+    http::Method, resource,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -84,16 +84,8 @@ impl WorkUnit for Subscribe {
         let mut kanalen = Vec::new();
         for naam in &wanted.kanalen {
             let kanaal = notificaties.kanaal(naam).await?;
-            let filters = wanted.kenmerken.iter().map(|(name, value)| {
-                // The hook would drop every notification of this kanaal.
-                let filter = kanaal.filter(name).ok_or_else(|| {
-                    let hint = did_you_mean(name, &kanaal.filters);
-                    Error::invalid_input(format!(
-                        "the kanaal `{naam}` has no kenmerk `{name}`{hint}"
-                    ))
-                });
-                filter.map(|filter| (filter, value))
-            });
+            // With a kenmerk that the kanaal lacks, the hook would drop all its notifications.
+            let filters = wanted.kenmerken.iter().map(|(name, it)| Ok((kanaal.filter(name)?, it)));
             let filters = filters.collect::<Result<BTreeMap<_, _>>>()?;
             kanalen.push(json!({ "naam": naam, "filters": filters }));
         }

@@ -22,12 +22,12 @@ cases!(
 const WORK: &str = "POST /maak-klantcontact";
 const MARK: &str = "PATCH /internetaken";
 
-async fn post(host: &TestHost, collection: &str, body: Value) -> Result<Value> {
+pub async fn post(host: &TestHost, collection: &str, body: Value) -> Result<Value> {
     host.admin().post(&format!("{ROOT}/{collection}"), body).await
 }
 
 /// An open internetaak for these actors, about a new klantcontact.
-async fn new_taak(host: &TestHost, handeling: &str, actoren: &[Value]) -> Result<Value> {
+pub async fn new_taak(host: &TestHost, handeling: &str, actoren: &[Value]) -> Result<Value> {
     let contact = json!({ "kanaal": "telefoon", "onderwerp": "Paspoort", "taal": "nld", "vertrouwelijk": false });
     let contact = post(host, "klantcontacten", contact).await?;
     let mut assigned = Vec::new();
@@ -156,8 +156,4 @@ async fn a_wrong_configuration_is_refused(host: TestHost) -> Result<()> {
         assert!(error.to_string().contains(wanted), "{error}");
     }
     Ok(())
-}
-
-pub mod mail {
-    pub const CASES: &[crate::Case] = &[];
 }

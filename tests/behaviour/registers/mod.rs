@@ -5,6 +5,7 @@
 mod internetaken;
 mod kadaster;
 mod klanten;
+mod mail;
 mod notificaties;
 mod objecten;
 
@@ -17,11 +18,12 @@ use libtest_mimic::Trial;
 use crate::{Case, Target, openapi, support::host_on};
 
 pub fn trials() -> Vec<Trial> {
-    let suites: [(&[Case], &[Case], Option<&'static str>); 6] = [
+    let suites: [(&[Case], &[Case], Option<&'static str>); 7] = [
         (objecten::CASES, objecten::sweeps::CASES, Some("BPTL_TEST_OPEN_OBJECT")),
         (klanten::CASES, klanten::sweeps::CASES, Some("BPTL_TEST_OPEN_KLANT")),
         (internetaken::CASES, &[], Some("BPTL_TEST_OPEN_KLANT")),
-        (internetaken::mail::CASES, &[], None),
+        (mail::CASES, &[], Some("BPTL_TEST_OPEN_KLANT")),
+        (mail::departments::CASES, &[], None),
         (notificaties::CASES, notificaties::sweeps::CASES, Some("BPTL_TEST_OPEN_NOTIFICATIES")),
         (kadaster::CASES, &[], None),
     ];
@@ -52,7 +54,11 @@ fn trial(case: Case, target: Target, needs: Option<&'static str>) -> Trial {
         let host = host_on(&backend).build().await?;
         (case.run)(host.clone()).await?;
         if target == Target::OpenApi {
-            openapi::check(&setting, false, &host.requests());
+            let mut requests = host.requests();
+            openapi::check(&setting, false, &requests);
+            // Before Open Object 4, objecttypes had a server and a file of their own.
+            requests.retain(|request| request.is("GET /objecttypes"));
+            openapi::check(&setting, true, &requests);
         }
         Result::<()>::Ok(())
     };

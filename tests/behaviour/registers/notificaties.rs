@@ -4,7 +4,7 @@ use bptl::{
     Result, Url, Variables, code,
     registers::notificaties::{Subscribe, Subscription, Unsubscribe},
     server::{HookConfig, Host},
-    testkit::TestHost,
+    testkit::{Reply, TestHost},
     variables,
 };
 use serde_json::{Value, json};
@@ -57,7 +57,12 @@ async fn a_wrong_kanaal_or_kenmerk_is_refused(host: TestHost) -> Result<()> {
     let error =
         refused(&host, PUBLISH, notificatie(&kanaal[1..], "wijk", "Noord"), "unknown-kanaal").await;
     assert!(error.to_string().contains(&kanaal), "{error}");
-    refused(&host, PUBLISH, notificatie(&kanaal, "buurt", "Noord"), "kenmerken_inconsistent").await;
+    refused(&host, PUBLISH, notificatie(&kanaal, "buurt", "Noord"), code::INVALID_INPUT).await;
+    // Open Notificaties refuses a notification without a problem document.
+    host.stub("POST /notificaties", |_| Some(Reply::json(400, json!({ "source": ["Te lang."] }))));
+    let error =
+        refused(&host, PUBLISH, notificatie(&kanaal, "wijk", "Noord"), code::REJECTED).await;
+    assert!(error.to_string().ends_with("source (invalid): Te lang."), "{error}");
     Ok(())
 }
 

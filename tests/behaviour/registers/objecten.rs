@@ -1,4 +1,4 @@
-use bptl::{Result, Variables, code, testkit::TestHost, variables};
+use bptl::{Result, TopicConfig, Variables, code, testkit::TestHost, variables};
 use serde_json::{Value, json};
 
 use super::unique;
@@ -106,6 +106,15 @@ async fn bad_input_is_refused_before_a_write(host: TestHost) -> Result<()> {
         let search = variables! { "objecttype": name, "objectFilter": filter };
         refused(&host, "objecten.search-objecten", search, code::INVALID_INPUT).await;
     }
+    // A condition whose variable is missing must not leave a wider search.
+    let topic = TopicConfig {
+        preset: variables! { "objecttype": name, "objectFilter": { "naam": "Eik" } },
+        inputs: [("objectFilter.wijk".to_owned(), "wijk".to_owned())].into(),
+        ..TopicConfig::new("objecten.search-objecten")
+    };
+    let recipe = host_on(host.backend())
+        .configure(move |it| drop(it.topics.insert("zoek".into(), topic.clone())));
+    refused(&recipe.build().await?, "zoek", Variables::new(), code::INVALID_INPUT).await;
     let elsewhere = "https://elders.example/api/v2/objects/5b0d7c52-6f0a-4c1e-9d57-3f6e0a1b2c01";
     refused(
         &host,
@@ -124,7 +133,7 @@ async fn filters_find_exactly_what_they_say(host: TestHost) -> Result<()> {
     for data in [
         json!({ "naam": "Eik", "hoogte": 12, "ziek": true, "plek": { "wijk": "Noord, oost" }, "sinds": "2020-05-01" }),
         json!({ "naam": "Nan", "hoogte": 3, "ziek": false, "code": "a__exact__b", "nummer": "012", "sinds": "2026-05-01" }),
-        json!({ "naam": "Els|Es", "hoogte": 7.5, "code": "a&type=b", "nummer": "12" }),
+        json!({ "naam": "Els|Es", "hoogte": 7.5, "soorten": ["loof"], "code": "a&type=b", "nummer": "12" }),
     ] {
         new_object(&host, &name, data).await?;
     }
@@ -135,6 +144,7 @@ async fn filters_find_exactly_what_they_say(host: TestHost) -> Result<()> {
         (json!({ "naam": ["Eik", "Els"] }), &["Eik"]),
         (json!({ "naam": ["Eik", "Els|Es"] }), &["Els|Es", "Eik"]),
         (json!({ "naam__icontains": "EI" }), &["Eik"]),
+        (json!({ "soorten__icontains": "LOOF" }), &["Els|Es"]),
         (json!({ "hoogte": "12" }), &["Eik"]),
         (json!({ "hoogte": [3, 7.5] }), &["Els|Es", "Nan"]),
         (json!({ "hoogte__gt": 3, "hoogte__lte": 7.5 }), &["Els|Es"]),

@@ -66,6 +66,7 @@ impl WorkUnit for Publish {
     async fn perform(&self, cx: &Context, Input { notificatie }: Input) -> Result<()> {
         let notificaties = Notificaties::of(cx)?;
         let kanaal = notificaties.kanaal(notificatie.kanaal.trim()).await?;
+        kanaal.check(notificatie.kenmerken.keys())?;
         let service = notificaties.service();
         let mut body = json!({
             "kanaal": kanaal.naam, "hoofdObject": notificatie.hoofd_object,

@@ -23,6 +23,7 @@ pub struct Input {
     pub objecttype: String,
     /// Fields with the value that each must have, or a list of choices; `{}` finds all. A dot steps
     /// into the data, and a name may end in `__gt`, `__gte`, `__lt`, `__lte` or `__icontains`.
+    #[schemars(extend("x-mapped-is-given" = true))]
     pub object_filter: Variables,
     /// The most objects to give.
     #[serde(default = "hundred")]

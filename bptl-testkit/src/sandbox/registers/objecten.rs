@@ -169,8 +169,11 @@ impl<'a> Condition<'a> {
         };
         match (self.operator, order) {
             ("in", _) => self.value.split('|').any(|choice| found == choice),
-            ("icontains", _) => (found.as_str())
-                .is_some_and(|found| found.to_lowercase().contains(&self.value.to_lowercase())),
+            // The server looks in the JSON of a field that is not text.
+            ("icontains", _) if !found.is_null() => {
+                let text = found.as_str().map_or_else(|| found.to_string(), str::to_owned);
+                text.to_lowercase().contains(&self.value.to_lowercase())
+            }
             (_, None) => false,
             ("gt", Some(order)) => order.is_gt(),
             ("gte", Some(order)) => order.is_ge(),

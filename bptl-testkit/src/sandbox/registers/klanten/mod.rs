@@ -154,7 +154,7 @@ fn is_listed(request: &Request, record: &Value) -> bool {
             .any(|number| number["partijIdentificator"][field] == *value),
         Some((reference, "uuid")) => record.get(reference).is_none_or(|it| it["uuid"] == *value),
         _ => record.get(name).is_none_or(|field| {
-            field == value || field.is_boolean() && field.to_string() == *value
+            field == value || value.parse().is_ok_and(|flag: bool| field == flag)
         }),
     })
 }
