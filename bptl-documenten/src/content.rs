@@ -1,7 +1,7 @@
 //! Getting a document's file, and sending one whole or in parts.
 
 use bptl_core::{
-    Error, Result, Url, Variables, code,
+    Error, Patch, Result, Url, Variables, code,
     files::{Download, StagedFile},
     http::{Method, StatusCode},
     service::{Request, Upload},
@@ -56,33 +56,25 @@ impl Documenten {
         let whole = Upload::json(&fields, "inhoud", file);
         if file.length() > 0 && whole.length() <= self.service().config().max_request_bytes {
             match request().upload(whole).json().await {
-                Err(error) if error.status() == Some(StatusCode::PAYLOAD_TOO_LARGE) => {}
+                Err(error) if is_too_large(&error) => {}
                 result => return result,
             }
         }
         request().body(&fields.with(variables! { "inhoud": Value::Null })).json().await
     }
 
-    /// Sends the parts that `document` still lacks, and gives the lock that will join them.
-    pub(crate) async fn send_parts(
-        &self,
-        document: &Document,
-        file: &StagedFile,
-    ) -> Result<LockId> {
-        let mut parts: Vec<_> = document.bestandsdelen.iter().collect();
+    /// Sends the parts that `document` still lacks. Unlocking then joins them.
+    pub(crate) async fn send_parts(&self, document: &Document, file: &StagedFile) -> Result<()> {
+        let (mut parts, lock): (Vec<_>, _) =
+            (document.bestandsdelen.iter().collect(), document.upload_lock()?);
         parts.sort_by_key(|part| part.volgnummer);
-        let unusable = |problem| {
-            Error::bad_response(format!("the bestandsdelen of {} {problem}", document.url))
-        };
-        let locks = parts.iter().map(|part| &part.lock).chain([&document.lock]);
-        let lock = locks
-            .flatten()
-            .find(|lock| !lock.0.is_empty())
-            .ok_or_else(|| unusable("show no lock"))?;
         if parts.iter().try_fold(0, |sum: u64, part| sum.checked_add(part.omvang))
             != Some(file.length())
         {
-            return Err(unusable("do not add up to the file"));
+            return Err(Error::bad_response(format!(
+                "the bestandsdelen of {} do not add up to the file",
+                document.url
+            )));
         }
         let mut start = 0;
         for part in parts {
@@ -92,15 +84,71 @@ impl Documenten {
                 let form = Upload::form(&[("lock", &lock.0)], "inhoud", file, range);
                 let request = self.service().request(Method::PUT, &part.url).changes(&document.url);
                 request.upload(form).send().await.map_err(|error| {
+                    let remedy = if is_too_large(&error) {
+                        ", a size that the server chose and its gateway must allow"
+                    } else {
+                        ""
+                    };
                     error.context(format!(
-                        "part {} ({} bytes) of {}",
-                        part.volgnummer, part.omvang, document.url
+                        "part {} of {} ({} bytes{remedy})",
+                        part.volgnummer, document.url, part.omvang
                     ))
                 })?;
             }
         }
-        Ok(lock.clone())
+        Ok(())
     }
+
+    /// A client for the unlock that joins parts. Open Zaak joins them in a file that is named after
+    /// the `bestandsnaam` alone, so two at once could get each other's content.
+    pub(crate) async fn joining(&self) -> Result<Self> {
+        Self::of(&self.cx().lock(format!("join {}", self.service().root())).await?)
+    }
+
+    /// Replaces a version whose parts cannot be sent with a copy of the one before it.
+    pub(crate) async fn restore_previous(
+        &self,
+        unfinished: &Document,
+        changed: impl Iterator<Item = &String>,
+    ) -> Result<()> {
+        let mut url = unfinished.url.clone();
+        url.set_query(Some(&format!(
+            "versie={}",
+            unfinished.versie.unwrap_or_default().saturating_sub(1)
+        )));
+        let (mut fields, file) = (
+            Patch::from(self.version(&url).await?).into_fields(),
+            self.download(&url).await?.stage().await?,
+        );
+        let of_file = ["bestandsnaam", "bestandsomvang", "formaat", "integriteit", "trefwoorden"];
+        let changed: Vec<_> = changed.map(String::as_str).chain(of_file).collect();
+        fields.retain(|name, _| changed.contains(&name.as_str()));
+        // A server answers with an empty group, and takes only a whole one or null.
+        if fields.get("integriteit").is_some_and(|group| group["datum"].is_null()) {
+            fields.insert("integriteit".to_owned(), Value::Null);
+        }
+        let content = Upload::json(
+            &fields.with(variables! { "lock": unfinished.upload_lock()? }),
+            "inhoud",
+            &file,
+        );
+        self.service().patch(&unfinished.url).upload(content).send().await.map(drop)
+    }
+}
+
+impl Document {
+    /// The lock of an upload that is under way.
+    pub(crate) fn upload_lock(&self) -> Result<LockId> {
+        let locks = self.bestandsdelen.iter().map(|part| &part.lock).chain([&self.lock]);
+        let lock = locks.flatten().find(|lock| !lock.0.is_empty()).cloned();
+        lock.ok_or_else(|| {
+            Error::bad_response(format!("the bestandsdelen of {} show no lock", self.url))
+        })
+    }
+}
+
+pub(crate) fn is_too_large(refusal: &Error) -> bool {
+    refusal.status() == Some(StatusCode::PAYLOAD_TOO_LARGE)
 }
 
 /// Fails if the task says that its file has another length.

@@ -70,8 +70,11 @@ impl Documenten {
         if !document.is_awaiting_first_file() {
             return Ok(document);
         }
-        let lock = self.send_parts(&document, file).await?;
-        self.ensure_unlocked(&format!("{step}: join"), &document.url, &lock).await?;
+        self.send_parts(&document, file).await?;
+        self.joining()
+            .await?
+            .ensure_unlocked(&format!("{step}: join"), &document.url, &document.upload_lock()?)
+            .await?;
         self.document(&document.url).await
     }
 

@@ -7,6 +7,9 @@
 //! | `tls` (default) | HTTPS, client certificates and private CAs |
 //! | `zaken`, `catalogi`, `documenten`, `besluiten`, `brp` | the units and the typed client of that API |
 //! | `objecten`, `klantinteracties`, `internetaken`, `notificaties`, `bag`, `brk` | that module of `registers`; the feature `registers` is all six |
+//! | `toolbox` | templates, mail and requests to any HTTP API |
+//! | `generate` | `documenten.generate`: letters as DOCX, ODT and PDF/A |
+//! | `stuf` | units for StUF systems, and the bridge from StUF |
 //! | `logboek` | Logboek Dataverwerkingen records, over OTLP |
 //! | `nlx` | NLX and FSC outways |
 //! | `worker` | the worker for Camunda 7 and 8, Operaton and Flowable, and the `process.*` units |

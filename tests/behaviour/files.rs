@@ -17,6 +17,8 @@ cases!(
     bad_input_leaves_nothing_behind in WITH_ADVICE,
     an_update_makes_one_version,
     a_process_can_keep_its_own_lock,
+    a_refused_part_gives_the_document_its_file_back,
+    an_old_lock_id_hides_no_lost_lock,
     a_download_says_why_there_is_no_file,
 );
 
@@ -197,5 +199,45 @@ async fn a_download_says_why_there_is_no_file(host: TestHost) -> Result<()> {
     });
     let input = variables! { "informatieobject": host.new_document(None).await? };
     refused(&small.build().await?, "documenten.download", input, code::FILE_SIZE).await;
+    Ok(())
+}
+
+async fn a_refused_part_gives_the_document_its_file_back(host: TestHost) -> Result<()> {
+    let host = with_request_limit(host_on(host.backend()), 2000).build().await?;
+    let url = host.new_document(Some(false)).await?;
+    let change = variables! { "informatieobject": url, "nieuwBestand": form_file(3000), "documentWijziging": { "titel": "Anders" } };
+    let task = host.task("documenten.update", change);
+    host.fail("PUT /bestandsdelen", Fault::Before(413), 1);
+    let error = host.execute(task.clone()).await.into_result().unwrap_err();
+    assert!(error.to_string().contains("earlier file back"), "{error}");
+    let document = host.admin().get(&url).await?;
+    assert_eq!(
+        json!(["titel", "bestandsnaam", "locked"].map(|name| &document[name])),
+        json!(["Proef", "proef.txt", false])
+    );
+    assert_eq!(host.admin().download(&url).await?, b"proef");
+
+    host.execute(task).await.into_result()?;
+    assert_eq!(host.admin().download(&url).await?, content(3000));
+    Ok(())
+}
+
+async fn an_old_lock_id_hides_no_lost_lock(host: TestHost) -> Result<()> {
+    // A unit that needs a journal would give this host a durable one.
+    let host = TestHost::builder()
+        .backend(host.backend().clone())
+        .unit(bptl::documenten::units::update::Update)
+        .build()
+        .await?;
+    let change = variables! { "informatieobject": host.new_document(None).await?, "lockId": "old", "documentWijziging": { "titel": "Anders" } };
+    host.fail("PATCH /enkelvoudiginformatieobjecten", Fault::KilledAfter, 1);
+    assert_eq!(
+        host.deliver(host.task("documenten.update", change))
+            .await
+            .into_result()
+            .unwrap_err()
+            .code(),
+        "document-locked"
+    );
     Ok(())
 }

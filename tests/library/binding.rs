@@ -215,6 +215,11 @@ async fn any_json_is_either_bound_or_refused_as_invalid_input() {
             .unwrap(),
         fastrand::Rng::with_seed(7),
     );
+    // Input that binds may then fail as the unit declares, or for want of the unit's own settings.
+    let is_expected = |spec: &Spec, code: &str| {
+        matches!(code, code::INVALID_INPUT | code::CONFIGURATION)
+            || spec.errors.iter().any(|(declared, _)| declared == code)
+    };
     for unit in host.executor().units().filter(|unit| !unit.spec().name.starts_with("process.")) {
         let names: Vec<_> = bptl::schema::fields(unit.input_schema())
             .iter()
@@ -226,8 +231,9 @@ async fn any_json_is_either_bound_or_refused_as_invalid_input() {
                 chosen.into_iter().map(|name| (name.clone(), arbitrary(&mut random, 3))).collect();
             let result = host.run(&unit.spec().name, variables).await;
             assert!(
-                result.as_ref().err().is_none_or(|error| error.code() == code::INVALID_INPUT),
-                "{result:?}"
+                result.as_ref().err().is_none_or(|error| is_expected(unit.spec(), error.code())),
+                "{}: {result:?}",
+                unit.spec().name
             );
         }
     }

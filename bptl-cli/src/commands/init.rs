@@ -44,6 +44,12 @@ pub const STORE: &str = "
 [store]
 url = \"sqlite:bptl.db\"";
 
+const MAIL: &str = "
+# The mail server.
+[units.\"mail.send\"]
+host = \"smtp.example\"
+from = \"Gemeente <noreply@gemeente.example>\"";
+
 const TOPICS: &str = "
 # A topic binds a name in a model to a unit; `bptl units NAME` shows its variables. It may also have:
 #   defaults = { organisatieRSIN = \"…\" }   constants that lose to a task's variables; `preset` wins
@@ -119,6 +125,13 @@ fn configuration<'a>(executor: &Executor, models: &'a [Model]) -> (Text, Vec<&'a
     let apis: BTreeSet<_> = units.flat_map(|unit| apis_of(unit.spec())).collect();
     apis.iter().for_each(|api| service(&mut text, api));
     dialects.iter().for_each(|dialect| engine(&mut text, *dialect));
+    if labels
+        .keys()
+        .filter_map(|topic| unit_for(executor, topic))
+        .any(|it| it.spec().name == "mail.send")
+    {
+        text.line(MAIL);
+    }
     text.line(STORE);
     text.line(TOPICS);
 

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{
     Documenten, NO_CONTENT,
-    content::{check_length, check_same},
+    content::{check_length, check_same, is_too_large},
     is_marker,
     locking::{lock_step, locked_by_unknown, with_locking},
     marker,
@@ -90,9 +90,14 @@ impl WorkUnit for Update {
             return Err(Error::configuration(message));
         }
         let own_lock = documenten.recall_lock(&document).await?;
-        // One that is left over from an earlier step opens nothing.
-        let process_lock = input.lock_id.filter(|_| document.locked && own_lock.is_none());
-        let work = Work { marker: marker(cx, "version"), documenten, fields, source, process_lock };
+        // A `lockId` may be left over from an earlier step, so the marker says whose lock was used.
+        let [own, borrowed] =
+            ["version", "version in the process's lock"].map(|step| marker(cx, step));
+        let may_borrow = document.locked && own_lock.is_none() && !document.has_keyword(&own);
+        let process_lock = input.lock_id.filter(|_| may_borrow);
+        let marker =
+            if process_lock.is_some() || document.has_keyword(&borrowed) { borrowed } else { own };
+        let work = Work { marker, documenten, fields, source, process_lock };
         let document = match document.has_keyword(&work.marker) {
             true => work.finish_earlier(document, own_lock).await?,
             false if document.locked && own_lock.is_none() && work.process_lock.is_none() => {
@@ -212,14 +217,31 @@ impl Work {
         &self,
         document: Document,
         file: Option<StagedFile>,
-        mut lock: Option<LockId>,
+        lock: Option<LockId>,
     ) -> Result<Document> {
-        if let Some(file) = file.filter(|_| !document.bestandsdelen.is_empty()) {
-            check_same(&document, &file)?;
-            lock = Some(self.documenten.send_parts(&document, &file).await?);
+        let Some(file) = file.filter(|_| !document.bestandsdelen.is_empty()) else {
+            return self.give_back(&document.url, lock).await.and(Ok(document));
+        };
+        check_same(&document, &file)?;
+        let lock = document.upload_lock()?;
+        match self.documenten.send_parts(&document, &file).await {
+            Err(refusal) if is_too_large(&refusal) => {
+                if self.documenten.restore_previous(&document, self.fields.keys()).await.is_err() {
+                    return Err(refusal.context("the document stays locked, without a file"));
+                }
+                self.give_back(&document.url, Some(lock)).await?;
+                Err(refusal.context("the document got its earlier file back"))
+            }
+            Err(error) => Err(error),
+            Ok(()) if Some(&lock) == self.process_lock.as_ref() => Ok(document),
+            Ok(()) => self
+                .documenten
+                .joining()
+                .await?
+                .give_back(&document.url, &lock)
+                .await
+                .and(Ok(document)),
         }
-        self.give_back(&document.url, lock).await?;
-        Ok(document)
     }
 
     /// The process gives back its own lock. An id that it kept from before is not that lock.
