@@ -7,6 +7,7 @@ use bptl::{
     registers::internetaken::Internetaken,
     server::{Host, pages::Pages},
     store::{Store, TaskLog},
+    stuf::Bridge,
     worker::{Engines, Timetable, Worker},
 };
 
@@ -28,6 +29,7 @@ pub struct Hosts {
     pub internetaken: Option<Internetaken>,
     pub rest: Host,
     pub pages: Option<Pages>,
+    pub stuf: Option<Bridge>,
     pub recipes: Option<(EngineBuilder, Store)>,
 }
 
@@ -105,7 +107,9 @@ impl Assembly {
             }
         };
         let internetaken = file.internetaken.clone().map(|it| Internetaken::new(executor(), it));
+        let stuf = file.stuf.clone().filter(|_| takes_requests);
         Ok(Hosts {
+            stuf: stuf.map(|config| Bridge::new(executor(), config)).transpose()?,
             worker,
             timetable,
             internetaken: internetaken.transpose()?,

@@ -10,6 +10,7 @@ use bptl::{
     server::{CallerConfig, HookConfig, pages::PagesConfig},
     service::ServiceConfig,
     store::{StoreConfig, TaskLogConfig},
+    stuf::BridgeConfig,
     without_values,
     worker::{EngineConfig, ScheduleConfig, WorkerConfig},
 };
@@ -37,6 +38,7 @@ pub struct File {
     pub pages: Option<PagesConfig>,
     pub logboek: Option<LogboekConfig>,
     pub recipes: RecipesConfig,
+    pub stuf: Option<BridgeConfig>,
 }
 
 impl File {

@@ -62,7 +62,7 @@ async fn run(
             "the configuration has no engine to take work from: add [engines.NAME]",
         ));
     }
-    let Hosts { worker, timetable, internetaken, rest, mut pages, recipes } =
+    let Hosts { worker, timetable, internetaken, rest, mut pages, recipes, stuf } =
         assembly.hosts(file, takes_requests)?;
     let recipes = match recipes {
         Some((builder, store)) => Some(builder.start(store).await.map_err(Failure::transient)?),
@@ -92,6 +92,9 @@ async fn run(
         if takes_requests {
             router = router.merge(rest.router());
         }
+        if let Some(bridge) = &stuf {
+            router = router.merge(bridge.router());
+        }
         if let Some(pages) = pages {
             router = router.merge(pages.router()).route("/", get(async || Redirect::to(HOME)));
         }
@@ -103,7 +106,12 @@ async fn run(
         terminated.await;
         tracing::info!("stopping: running tasks are finished first");
         stopping.cancel();
-        rest.finish(file.worker.drain).await;
+        let messages = async {
+            if let Some(bridge) = &stuf {
+                bridge.finish(file.worker.drain).await;
+            }
+        };
+        tokio::join!(rest.finish(file.worker.drain), messages);
     };
     let ticks = async {
         if let Some(timetable) = timetable {
