@@ -26,6 +26,12 @@ impl Key {
         Self::of(&[b"step", &self.0.to_be_bytes(), name.as_bytes()])
     }
 
+    /// The key spelled as a UUID, whose digits no log takes for a BSN.
+    pub fn as_uuid(self) -> String {
+        let digits = self.to_string();
+        [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &digits[group]).join("-")
+    }
+
     /// The key as a number, to derive a shorter marker or a UUID from.
     pub fn as_u128(self) -> u128 {
         self.0

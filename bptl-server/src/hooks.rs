@@ -84,6 +84,5 @@ fn id_of(hook: &HookConfig, variables: &Variables) -> Result<String, Refusal> {
     };
     // A sender may write the same event with its fields in another order.
     identity.sort_all_objects();
-    // Spelled as a UUID, whose digits no log takes for a BSN.
-    Ok(uuid::Uuid::from_u128(Key::of(&[identity.to_string().as_bytes()]).as_u128()).to_string())
+    Ok(Key::of(&[identity.to_string().as_bytes()]).as_uuid())
 }

@@ -2,7 +2,6 @@
 //!
 //! The feature `mail` adds `mail.send`. The feature `letters` adds DOCX, ODT and PDF/A files.
 
-mod files;
 pub mod http;
 #[cfg(feature = "letters")]
 pub mod letter;

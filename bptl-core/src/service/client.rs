@@ -208,7 +208,7 @@ impl Service {
     }
 }
 
-fn is_uuid(text: &str) -> bool {
+pub(super) fn is_uuid(text: &str) -> bool {
     let is_hexadecimal = text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
     is_hexadecimal && text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }

@@ -57,7 +57,7 @@ impl WorkUnit for StartRecipe {
         if input.event_name.is_none() && !input.event_data.is_empty() {
             return Err(bptl_core::Error::invalid_input("`eventData` needs an `eventName`"));
         }
-        let id = input.recipe_instance.unwrap_or_else(|| cx.key().to_string());
+        let id = input.recipe_instance.unwrap_or_else(|| cx.key().as_uuid());
         let instance = cx.state::<Link>()?.instance(input.recipe_name, &id)?;
         let message =
             input.event_name.map(|name| Message::new(name, cx.key().to_string(), input.event_data));

@@ -58,7 +58,7 @@ impl From<&Report> for LogRecord {
 fn number_of(report: &Report, source: &str) -> i64 {
     let identity = [source, &report.topic, &report.process_instance, &report.task_id];
     // An id that is masked no longer tells one citizen's task from another's.
-    if report.task_id.is_empty() || report.task_id.contains("[BSN]") {
+    if report.task_id.is_empty() || identity[2..].iter().any(|id| id.contains("[BSN]")) {
         return fastrand::i64(0..);
     }
     (Key::of(&identity.map(str::as_bytes)).as_u128() >> 65) as i64

@@ -93,6 +93,11 @@ impl Parts {
                 .await;
             parts.besluiten.push((kind.map_err(to_map("besluittypen"))?.url, fields));
         }
+        // A creeerZaak that comes again must not undo later changes.
+        if let Some(zaak) = zaak.filter(|_| translation.operation == crate::Operation::CreeerZaak) {
+            let set = zaken.eigenschappen(&zaak.url).await?;
+            parts.eigenschappen.retain(|(it, _)| !set.iter().any(|own| own.eigenschap == it.url));
+        }
         parts.statussen = statuses::plan(translation, zaken, zaaktype, zaak, message).await?;
         let lacks_resultaat = zaak.is_none_or(|zaak| zaak.resultaat.is_none());
         if let Some(model::Resultaat { omschrijving, toelichting }) = &message.resultaat {

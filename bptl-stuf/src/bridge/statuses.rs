@@ -77,6 +77,10 @@ pub async fn plan(
     let end = catalogi.end_statustype(zaaktype).await?.url;
     let is_closed =
         zaak.is_some_and(Zaak::is_closed) || history.last().is_some_and(|it| it.statustype == end);
+    // A creeerZaak that comes again must not undo the statuses that followed it.
+    if translation.operation == crate::Operation::CreeerZaak {
+        wanted.retain(|it| !history.iter().any(|set| set.statustype == it.status.statustype));
+    }
     let planned = place(wanted, history, is_closed)?;
 
     let latest = planned.last().map(|it| it.status.datum_status_gezet.duration_since(cx.now().0));

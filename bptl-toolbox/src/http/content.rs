@@ -125,7 +125,7 @@ fn pairs(table: Value) -> Vec<(String, String)> {
 }
 
 async fn stage(cx: &Context, name: &str, file: Value) -> Result<StagedFile> {
-    let staged = async { crate::files::stage(cx, bind(file)?).await };
+    let staged = async { cx.stage(bind(file)?).await };
     staged.await.map_err(|error| error.context(format!("`{name}`")))
 }
 

@@ -61,8 +61,11 @@ async fn attachments(cx: &Context, settings: &Settings, input: Input) -> Result<
         })?;
         Ok::<_, Error>(())
     };
-    for file in each(input.mail_attachments) {
-        let file = crate::files::stage(cx, file)
+    if matches!(input.mail_attachments, bptl_core::Maybe::Empty) {
+        return Err(Error::invalid_input("`mailAttachments` is empty: give a file, or leave it out"));
+    }
+    for file in each(input.mail_attachments.value()) {
+        let file = cx.stage(file)
             .await
             .map_err(|error| error.context("`mailAttachments`"))?;
         fits(&file)?;

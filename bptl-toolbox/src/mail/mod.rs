@@ -56,7 +56,11 @@ pub struct Input {
     /// Who gets a blind copy.
     pub mail_bcc: Option<OneOrMore<Recipient>>,
     /// Files to attach: URLs of documents, URLs under a configured service, or file variables.
-    pub mail_attachments: Option<OneOrMore<FileRef>>,
+    /// It may be absent, but not empty.
+    #[serde(default)]
+    #[builder(default, into)]
+    #[schemars(extend("x-mapped-is-given" = true))]
+    pub mail_attachments: bptl_core::Maybe<OneOrMore<FileRef>>,
     /// Templates of text, such as `rapport.csv`, to fill with `context` and attach.
     pub mail_attached_templates: Option<OneOrMore<String>>,
 }

@@ -28,6 +28,7 @@ pub fn environment() -> Environment<'static> {
     environment.set_formatter(escape::print);
     environment.remove_global("debug");
     environment.add_function("fail", |reason: String| Err::<Value, _>(invalid(reason)));
+    environment.add_filter("tojson", escape::tojson);
     dutch::add_filters(&mut environment);
     environment
 }

@@ -14,6 +14,9 @@ use self::tick::Tick;
 
 /// A sleep does not notice that the clock is set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+const DAY: Duration = Duration::from_secs(24 * 3600);
+/// How many ticks back a process that starts looks for unfinished ones.
+const LOOK_BACK: usize = 100;
 
 /// Runs each tick of each schedule once, across all processes that share its store. Cheap to clone.
 #[derive(Clone)]
@@ -89,15 +92,21 @@ impl Timetable {
 
     async fn follow(self, schedule: Arc<Schedule>) {
         let mut seen = Timestamp::now();
-        match self.missed_tick(&schedule, seen).await {
+        match self.missed_ticks(&schedule, seen).await {
             Ok(missed) => missed.into_iter().for_each(|at| self.start(&schedule, at)),
             Err(error) => {
                 tracing::warn!(schedule = schedule.name, "a missed tick is not made up: {error}")
             }
         }
         while let Some(next) = schedule.tick_after(seen) {
+            let mut marked = Timestamp::now();
             while let Ok(early) = Duration::try_from(next.duration_since(Timestamp::now())) {
                 tokio::time::sleep(early.min(LONGEST_SLEEP)).await;
+                // Ticks may lie further apart than the journal keeps a mark.
+                if Timestamp::now() > marked + DAY {
+                    marked = Timestamp::now();
+                    let _ = self.mark(&schedule, marked.min(next)).await;
+                }
             }
             // A machine that has slept makes up one tick, like one that was off.
             let now = Timestamp::now();
@@ -110,13 +119,23 @@ impl Timetable {
         }
     }
 
-    /// The latest tick, unless it came before any process knew this schedule.
-    async fn missed_tick(&self, schedule: &Schedule, now: Timestamp) -> Result<Option<Timestamp>> {
+    /// The latest tick, unless it came before any process knew this schedule, and the unfinished ones.
+    async fn missed_ticks(&self, schedule: &Schedule, now: Timestamp) -> Result<Vec<Timestamp>> {
         let Some(Entry::Done(known)) = self.0.journal.get(schedule.key()).await? else {
-            return self.mark(schedule, now).await.and(Ok(None));
+            return self.mark(schedule, now).await.and(Ok(Vec::new()));
         };
-        let known = known.as_str().and_then(|known| known.parse().ok()).unwrap_or(now);
-        Ok(schedule.latest_tick(now).filter(|tick| *tick >= known))
+        let known: Timestamp = known.as_str().and_then(|known| known.parse().ok()).unwrap_or(now);
+        let mut missed = Vec::from_iter(schedule.latest_tick(now).filter(|tick| *tick >= known));
+        let mut earlier = schedule.latest_tick(known);
+        for _ in 0..LOOK_BACK {
+            let Some(at) = earlier else { break };
+            let tick = Tick { shared: &self.0, schedule, at };
+            if !missed.contains(&at) && tick.is_unfinished().await? {
+                missed.push(at);
+            }
+            earlier = schedule.latest_tick(at - Duration::from_secs(1));
+        }
+        Ok(missed)
     }
 
     async fn mark(&self, schedule: &Schedule, known: Timestamp) -> Result<()> {

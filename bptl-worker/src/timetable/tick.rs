@@ -49,6 +49,12 @@ impl Tick<'_> {
         self.note(&Progress::Waiting { attempts_left: Some(1), due: self.at }).await.and(Ok(true))
     }
 
+    /// Whether a process began this tick, and none has ended it.
+    pub async fn is_unfinished(&self) -> Result<bool> {
+        let is_begun = self.shared.journal.get(self.key()).await?.is_some();
+        Ok(is_begun && matches!(self.progress().await?, Progress::Waiting { .. }))
+    }
+
     /// Makes an attempt if one is due. Gives the time until the next.
     async fn advance(&self) -> Result<Option<Duration>> {
         let Shared { executor, locks, closing, stop, .. } = self.shared;
@@ -61,6 +67,8 @@ impl Tick<'_> {
         if let Ok(early) = Duration::try_from(due.duration_since(Timestamp::now())) {
             return Ok(Some(early));
         }
+        // So that a process that starts later finds it unfinished.
+        self.note(&Progress::Waiting { attempts_left, due }).await?;
         let Schedule { name, config, .. } = self.schedule;
         let mut task = Task::new(&config.topic, self.at.to_string(), config.variables.clone())
             .namespace(serde_json::json!(["schedule", name]).to_string())

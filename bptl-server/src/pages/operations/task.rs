@@ -66,6 +66,10 @@ fn advice(view: &View, task: &LoggedTask, has_source: bool) -> Markup {
             "A step may or may not have happened, and a retry will not repeat it. See whether it did; then complete the task by hand, or restart its activity.",
             "Een stap is misschien wel en misschien niet uitgevoerd, en wordt niet herhaald. Zoek dat uit; voltooi de taak daarna met de hand, of start de activiteit opnieuw.",
         ),
+        _ if task.source.starts_with("recipes.") => view.t(
+            "If this step is blocked, retry or resolve it under Recipes. Closing the incident does not move the instance.",
+            "Is deze stap geblokkeerd, probeer hem dan opnieuw of los hem op onder Recepten. Het incident sluiten helpt de instantie niet verder.",
+        ),
         (_, false, _) => view.t(
             "Only the sender of this task can try it again. With the same key, that repeats no write.",
             "Alleen de afzender kan deze taak opnieuw aanbieden. Met dezelfde sleutel wordt daarbij niets dubbel geschreven.",
