@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::{StreamExt, stream};
 use http::{HeaderValue, header};
 
-use super::{client::is_uuid, Body, Request, Service, Upload, upload::Sending};
+use super::{Body, Request, Service, Upload, client::is_uuid, upload::Sending};
 use crate::{Error, Result, Url, code, files::Download};
 
 /// Where the content of a successful answer is left, unread.
@@ -32,7 +32,8 @@ impl Service {
             }
             _ => {
                 let file = holder.get(&url).download().await?;
-                if file.mime_type.as_deref() == Some("application/json") && is_uuid(&file.filename) {
+                if file.mime_type.as_deref() == Some("application/json") && is_uuid(&file.filename)
+                {
                     return Err(Error::configuration(
                         "the URL gives a record, not its file: register the units of its API, such as the `documenten.*` units",
                     ));

@@ -62,12 +62,12 @@ async fn attachments(cx: &Context, settings: &Settings, input: Input) -> Result<
         Ok::<_, Error>(())
     };
     if matches!(input.mail_attachments, bptl_core::Maybe::Empty) {
-        return Err(Error::invalid_input("`mailAttachments` is empty: give a file, or leave it out"));
+        return Err(Error::invalid_input(
+            "`mailAttachments` is empty: give a file, or leave it out",
+        ));
     }
     for file in each(input.mail_attachments.value()) {
-        let file = cx.stage(file)
-            .await
-            .map_err(|error| error.context("`mailAttachments`"))?;
+        let file = cx.stage(file).await.map_err(|error| error.context("`mailAttachments`"))?;
         fits(&file)?;
         parts.push(attach(&file).await?);
     }

@@ -24,7 +24,12 @@ pub fn by_name(name: &str) -> AutoEscape {
 }
 
 /// MiniJinja takes JSON for safe everywhere, but it is so only in HTML and JSON.
-pub fn tojson(state: &State, value: &Value, indent: Option<Value>, options: minijinja::value::Kwargs) -> Result<Value, Error> {
+pub fn tojson(
+    state: &State,
+    value: &Value,
+    indent: Option<Value>,
+    options: minijinja::value::Kwargs,
+) -> Result<Value, Error> {
     let json = minijinja::filters::tojson(value, indent, options)?;
     Ok(match state.auto_escape() {
         AutoEscape::Custom(_) => Value::from(json.to_string()),
