@@ -1,4 +1,5 @@
-// The peer in the benchmark: Camunda's client, tuned for a backlog, completing no-op tasks.
+// A peer in the benchmarks: Camunda's client, tuned for a backlog, completing no-op tasks.
+// Usage: node worker.mjs ENGINE_URL TOPIC
 import { argv } from "node:process";
 import { Client } from "camunda-external-task-client-js";
 
@@ -16,4 +17,4 @@ async function complete({ task, taskService }) {
   await taskService.complete(task);
 }
 
-new Client(config).subscribe("noop", complete);
+new Client(config).subscribe(argv[3], complete);

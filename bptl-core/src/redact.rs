@@ -25,7 +25,8 @@ static QUOTED_VALUES: LazyLock<Regex> = LazyLock::new(|| {
 /// assert_eq!(bptl_core::redact("no person 999993653"), "no person [BSN]");
 /// ```
 pub fn redact(text: &str) -> Cow<'_, str> {
-    if text.bytes().filter(u8::is_ascii_digit).count() < 8 {
+    // Most ids of tasks are UUIDs, and the pattern would be a large part of a task's cost.
+    if is_uuid(text) || text.bytes().filter(u8::is_ascii_digit).count() < 8 {
         return text.into();
     }
     CANDIDATES.replace_all(text, |found: &Captures| {
@@ -38,6 +39,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         };
         if is_bsn { "[BSN]".to_owned() } else { found.to_owned() }
     })
+}
+
+pub(crate) fn is_uuid(text: &str) -> bool {
+    let is_hexadecimal = text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+    is_hexadecimal && text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
 /// Drops the rejected value from one of serde's messages, which may quote a secret.

@@ -2,11 +2,12 @@
 
 use bptl_catalogi::{Catalogi, model::Zaaktype};
 use bptl_core::{Date, Error, Result, at_most_one, code, from_json, service::Request};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     MARKER_BRON, Zaken,
     model::{Kenmerk, Zaak, ZaakFields},
+    scan::{has_marker, scan},
 };
 
 /// Kept in a service's cache, under the name of an addition of Open Zaak that the server lacks.
@@ -80,15 +81,7 @@ impl Search<'_> {
 
     /// Reads all zaken of the period if they fit a page, and else those of the zaaktype.
     async fn by_scan(&self) -> Result<Vec<Zaak>> {
-        // As plain JSON, so that an odd zaak of somebody else's does not stop this task.
-        let marker = json!(self.marker);
-        let is_marked = |zaak: &Value| {
-            zaak["kenmerken"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .any(|it| it["bron"] == marker["bron"] && it["kenmerk"] == marker["kenmerk"])
-        };
+        let is_marked = |zaak: &Value| has_marker(zaak, self.marker);
         let read = |found: Vec<Value>| from_json(found.into()).map_err(Error::bad_response);
         let page = self.period().first_page().await?;
         let mut found: Vec<_> = page.items.into_iter().filter(is_marked).collect();
@@ -99,17 +92,21 @@ impl Search<'_> {
         let Family { catalogus, identificatie, .. } = self.family;
         for version in Catalogi::of(self.zaken.cx())?.versions(catalogus, identificatie).await? {
             let request = self.period().query("zaaktype", &version.url);
-            found.extend(request.list_where(is_marked).await?);
+            let name = format!("{} {:?}", version.url, self.days());
+            found.extend(scan(self.zaken.service(), &name, request, self.marker).await?);
         }
         read(found)
     }
 
     fn period(&self) -> Request {
-        let request = self.zaken.service().get("zaken");
+        let (filter, day) = self.days();
+        self.zaken.service().get("zaken").query(filter, day)
+    }
+
+    fn days(&self) -> (&'static str, jiff::civil::Date) {
         match self.given.registratiedatum {
-            Some(day) => request.query("registratiedatum", day),
-            None => request
-                .query("registratiedatum__gt", self.since.yesterday().unwrap_or(self.since.0)),
+            Some(day) => ("registratiedatum", day.0),
+            None => ("registratiedatum__gt", self.since.yesterday().unwrap_or(self.since.0)),
         }
     }
 

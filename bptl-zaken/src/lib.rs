@@ -8,6 +8,7 @@ mod earlier_zaak;
 pub mod model;
 mod once;
 mod party;
+mod scan;
 mod signature;
 mod status;
 mod termijn;

@@ -12,6 +12,7 @@ mod privacy;
 mod purpose;
 mod reports;
 mod rest;
+mod scans;
 mod support;
 mod sweep;
 mod templates;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Change, Context, Error, Result, SpanId, Timestamp, Url, context::Run, duration::back_off,
-    observe::Sender,
+    observe::Sender, redact::is_uuid,
 };
 
 /// A longer `Retry-After` is left to the engine, so that the task does not hold its slot.
@@ -206,11 +206,6 @@ impl Service {
             matches.max_by_key(|(_, relative)| std::cmp::Reverse(relative.len()))?;
         Some(root.join(relative))
     }
-}
-
-pub(super) fn is_uuid(text: &str) -> bool {
-    let is_hexadecimal = text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
-    is_hexadecimal && text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
 impl fmt::Debug for Service {

@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::{collections::HashSet, fmt};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -19,6 +19,8 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Whether no page follows.
     pub is_last: bool,
+    /// The length of the whole list, if the server says.
+    pub count: Option<usize>,
 }
 
 impl Request {
@@ -32,7 +34,7 @@ impl Request {
         self,
         keep: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
-        let mut pages = Pages::of(self)?;
+        let mut pages = self.pages()?;
         let mut items = Vec::new();
         loop {
             let page = pages.next().await?;
@@ -45,7 +47,7 @@ impl Request {
 
     /// Reads the first `count` items of a list. `is_last` tells whether those were all.
     pub async fn first<T: DeserializeOwned>(self, count: usize) -> Result<Page<T>> {
-        let mut pages = Pages::of(self)?;
+        let mut pages = self.pages()?;
         let mut all = pages.next().await?;
         while !all.is_last && all.items.len() < count {
             let page = pages.next().await?;
@@ -59,11 +61,19 @@ impl Request {
 
     /// Reads only the start of a list.
     pub async fn first_page<T: DeserializeOwned>(self) -> Result<Page<T>> {
-        Pages::of(self)?.next().await
+        self.pages()?.next().await
+    }
+
+    /// Reads a list page by page, for a caller that decides when to stop.
+    pub fn pages(self) -> Result<Pages> {
+        let (service, call) = self.parts?;
+        let visited = HashSet::from([call.url.clone()]);
+        Ok(Pages { service, call, visited, seen: HashSet::new(), bytes: 0 })
     }
 }
 
-struct Pages {
+/// A list that is being read.
+pub struct Pages {
     service: Service,
     call: Call,
     visited: HashSet<Url>,
@@ -73,13 +83,8 @@ struct Pages {
 }
 
 impl Pages {
-    fn of(request: Request) -> Result<Self> {
-        let (service, call) = request.parts?;
-        let visited = HashSet::from([call.url.clone()]);
-        Ok(Self { service, call, visited, seen: HashSet::new(), bytes: 0 })
-    }
-
-    async fn next<T: DeserializeOwned>(&mut self) -> Result<Page<T>> {
+    /// The next page. Do not ask again after the last.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Page<T>> {
         let answer = self.service.read(&mut self.call).await?;
         self.bytes += answer.body.len();
         let page = self.service.content(&answer).and_then(|content| self.take(content));
@@ -87,6 +92,7 @@ impl Pages {
     }
 
     fn take<T: DeserializeOwned>(&mut self, mut content: Value) -> Result<Page<T>> {
+        let count = content["count"].as_u64().and_then(|count| count.try_into().ok());
         let next = content.get_mut("next").map(Value::take).unwrap_or_default();
         let Value::Array(items) = content.get_mut("results").map(Value::take).unwrap_or(content)
         else {
@@ -101,7 +107,7 @@ impl Pages {
         if !is_last {
             self.turn_to(&next)?;
         }
-        Ok(Page { items, is_last })
+        Ok(Page { items, is_last, count })
     }
 
     fn turn_to(&mut self, next: &Value) -> Result<()> {
@@ -117,5 +123,11 @@ impl Pages {
         }
         self.call.url = url;
         Ok(())
+    }
+}
+
+impl fmt::Debug for Pages {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pages").field(&self.call).finish()
     }
 }

@@ -80,7 +80,10 @@ fn filtered(
             && keep(record)
             && filters.iter().all(|(name, value)| matches(store, record, name, value))
     };
-    let records: Vec<_> = store.under(kind.collection, parent).rev().filter(is_listed).collect();
+    let records: Vec<_> = match filters.iter().find(|(name, _)| *name == "kenmerk") {
+        Some((_, kenmerk)) => store.with_kenmerk(kenmerk).rev().filter(is_listed).collect(),
+        None => store.under(kind.collection, parent).rev().filter(is_listed).collect(),
+    };
     if kind.is_paged { page(store, request, &records) } else { Ok(json!(records)) }
 }
 

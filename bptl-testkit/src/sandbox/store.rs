@@ -12,6 +12,8 @@ pub(super) struct Store {
     records: HashMap<String, Value>,
     /// The URLs in each collection, oldest first: all of them under `""`, and by zaak or zaaktype.
     index: HashMap<(&'static str, String), Vec<String>>,
+    /// The zaken that have or had each `bron:kenmerk`, since every new zaak is looked for by one.
+    kenmerken: HashMap<String, Vec<String>>,
     numbers: HashMap<String, u64>,
     pub documents: HashMap<String, documenten::Stored>,
     /// The document of each bestandsdeel.
@@ -35,6 +37,7 @@ impl Store {
         let mut store = Self {
             records: HashMap::new(),
             index: HashMap::new(),
+            kenmerken: HashMap::new(),
             numbers: HashMap::new(),
             documents: HashMap::new(),
             part_owners: HashMap::new(),
@@ -83,6 +86,22 @@ impl Store {
             .map(|url| self.get(url))
     }
 
+    /// The zaken that may have this `bron:kenmerk`.
+    pub fn with_kenmerk(&self, kenmerk: &str) -> impl DoubleEndedIterator<Item = &Value> + use<'_> {
+        self.kenmerken.get(kenmerk).into_iter().flatten().filter_map(|url| self.records.get(url))
+    }
+
+    /// Call this after a change that may give a zaak new kenmerken.
+    pub fn index_kenmerken(&mut self, url: &str) {
+        for kenmerk in self.records[url]["kenmerken"].as_array().into_iter().flatten() {
+            let name = format!("{}:{}", text(kenmerk, "bron"), text(kenmerk, "kenmerk"));
+            let urls = self.kenmerken.entry(name).or_default();
+            if !urls.iter().any(|known| known == url) {
+                urls.push(url.to_owned());
+            }
+        }
+    }
+
     /// Stores a record with the fields that the server fills in, and gives its URL.
     pub fn insert(&mut self, kind: &Kind, mut record: Value) -> String {
         let uuid = uuid::Uuid::new_v4().to_string();
@@ -103,6 +122,7 @@ impl Store {
             self.index.entry((kind.collection, key)).or_default().push(url.clone());
         }
         self.records.insert(url.clone(), record);
+        self.index_kenmerken(&url);
         url
     }
 

@@ -74,7 +74,9 @@ impl Handler<'_> {
             opschorting["eerdereOpschorting"] =
                 (was_suspended || opschorting["indicatie"] == true).into();
         }
-        Ok(self.apply(url, changes))
+        let zaak = self.apply(url, changes);
+        self.store.index_kenmerken(url);
+        Ok(zaak)
     }
 
     pub fn check_open(&self, zaak: &str) -> Answer<()> {

@@ -1,0 +1,138 @@
+//! The benchmarks behind docs/performance.md. `benches/run` builds and starts them.
+
+mod case;
+mod commands;
+mod doors;
+mod files;
+mod floors;
+mod large;
+mod library;
+mod on_engine;
+mod on_open_zaak;
+mod replay;
+mod rest;
+mod stand_in;
+mod units;
+mod workers;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use bptl::Result;
+use clap::{Parser, ValueEnum};
+
+/// Prints tables in Markdown. A figure is the median of its rounds, with the range.
+#[derive(Parser)]
+#[command(name = "benches/run")]
+struct Options {
+    /// Default: those for the servers that are given, or else all that need no server
+    benchmarks: Vec<Benchmark>,
+    /// A throwaway Open Zaak, set up as docs/testing.md says
+    #[arg(long, value_name = "URL", required_if_eq_any = [("benchmarks", "case"), ("benchmarks", "crowd")])]
+    open_zaak: Option<String>,
+    /// The REST API of a throwaway Operaton or Camunda 7
+    #[arg(long, value_name = "URL", required_if_eq("benchmarks", "engine"))]
+    engine: Option<String>,
+    /// The bptl program
+    #[arg(long, value_name = "FILE", default_value = "target/release/bptl")]
+    program: PathBuf,
+    /// One round at a fiftieth of the size, to see that all works
+    #[arg(long)]
+    trial: bool,
+    #[arg(long, hide = true, value_name = "ENGINE_URL")]
+    bare_worker: Option<String>,
+    #[arg(long, hide = true)]
+    bare_server: bool,
+    #[arg(long, hide = true, value_name = "JSON")]
+    file_client: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Benchmark {
+    /// A no-op task and a whole case, in the library
+    Library,
+    /// No-op tasks from a backlog, and start-up, beside the JavaScript client and a bare loop
+    Backlog,
+    /// The REST host beside a bare handler
+    Rest,
+    /// Each unit through the library, the worker, REST and the command line
+    Units,
+    /// Large inputs, beside a tenth of their size
+    Large,
+    /// The memory that large files take, on the sandbox or Open Zaak
+    Files,
+    /// The commands that run no task
+    Commands,
+    /// A million tasks, and then none
+    Soak,
+    /// One case at a time on Open Zaak, beside the original's requests
+    Case,
+    /// The same with 16 at once
+    Crowd,
+    /// No-op tasks on a real engine, beside the JavaScript and Java clients
+    Engine,
+}
+
+impl Options {
+    fn chosen(&self) -> Vec<Benchmark> {
+        if !self.benchmarks.is_empty() {
+            return self.benchmarks.clone();
+        }
+        let wanted = |benchmark: &Benchmark| match benchmark {
+            Benchmark::Case | Benchmark::Crowd => self.open_zaak.is_some(),
+            Benchmark::Engine => self.engine.is_some(),
+            Benchmark::Files if self.open_zaak.is_some() => true,
+            _ => self.open_zaak.is_none() && self.engine.is_none(),
+        };
+        Benchmark::value_variants().iter().copied().filter(wanted).collect()
+    }
+
+    fn rounds(&self, usual: usize) -> usize {
+        if self.trial { 1 } else { usual }
+    }
+
+    fn size(&self, usual: usize) -> usize {
+        if self.trial { usual.div_ceil(50) } else { usual }
+    }
+
+    fn bptl(&self, arguments: &[&str], last: &Path) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments).arg(last);
+        command
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    if let Some(engine) = &options.bare_worker {
+        floors::work(engine).await;
+    }
+    if options.bare_server {
+        floors::serve().await;
+    }
+    if let Some(order) = &options.file_client {
+        return files::client(order).await;
+    }
+    let open_zaak = options.open_zaak.as_deref().unwrap_or_default();
+    for benchmark in options.chosen() {
+        match benchmark {
+            Benchmark::Library => library::run(&options).await?,
+            Benchmark::Backlog => workers::backlog(&options).await,
+            Benchmark::Rest => rest::run(&options).await,
+            Benchmark::Units => units::run(&options).await?,
+            Benchmark::Large => large::run(&options).await?,
+            Benchmark::Files => files::run(&options).await?,
+            Benchmark::Commands => commands::run(&options),
+            Benchmark::Soak => workers::soak(&options).await,
+            Benchmark::Case => on_open_zaak::one_at_a_time(&options, open_zaak).await?,
+            Benchmark::Crowd => on_open_zaak::many_at_once(&options, open_zaak).await?,
+            Benchmark::Engine => {
+                on_engine::run(&options, options.engine.as_deref().unwrap_or_default()).await?
+            }
+        }
+    }
+    Ok(())
+}

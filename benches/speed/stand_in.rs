@@ -1,0 +1,123 @@
+//! Camunda 7's external-task API, cheap enough to show what a worker costs.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, State},
+    http::StatusCode,
+    routing::post,
+    serve::ListenerExt,
+};
+use bptl::{Variables, serde_json::Map};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
+
+/// A worker that takes longer over one offer is stuck.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Each worker gets one of its own, so that the last fetch of a killed worker takes no tasks.
+pub struct StandIn {
+    pub url: String,
+    queue: Arc<Queue>,
+    server: JoinHandle<std::io::Result<()>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    offer: watch::Sender<Offer>,
+    /// The tasks that have not been reported yet, and the last report.
+    open: watch::Sender<(usize, Bytes)>,
+}
+
+#[derive(Default)]
+struct Offer {
+    topic: String,
+    variables: String,
+    left: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Fetch {
+    max_tasks: usize,
+    #[serde(default)]
+    async_response_timeout: u64,
+}
+
+impl StandIn {
+    pub async fn start() -> Self {
+        let (queue, listener) = (Arc::<Queue>::default(), TcpListener::bind("127.0.0.1:0"));
+        let listener = listener.await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let routes = Router::new()
+            .route("/external-task/fetchAndLock", post(fetch))
+            .route("/external-task/{id}/{report}", post(report))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(queue.clone());
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        Self { url, queue, server: tokio::spawn(axum::serve(listener, routes).into_future()) }
+    }
+
+    /// Offers `count` tasks, each with all these variables, and gives the result of the last.
+    pub async fn run(&self, topic: &str, variables: &Variables, count: usize) -> Variables {
+        let typed = variables.iter().map(|(name, value)| (name.clone(), encode(value)));
+        let variables = Value::Object(typed.collect()).to_string();
+        self.queue.open.send_replace((count, Bytes::new()));
+        self.queue.offer.send_replace(Offer { topic: topic.to_owned(), variables, left: count });
+        let mut open = self.queue.open.subscribe();
+        let done = tokio::time::timeout(PATIENCE, open.wait_for(|(open, _)| *open == 0)).await;
+        let mut last: Map<_, _> =
+            serde_json::from_slice(&done.expect("the worker works").unwrap().1).unwrap();
+        assert!(!last.contains_key("errorMessage"), "{topic}: {}", last["errorMessage"]);
+        let Some(Value::Object(result)) = last.remove("variables") else { return Variables::new() };
+        result.into_iter().map(|(name, mut typed)| (name, typed["value"].take())).collect()
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+fn encode(value: &Value) -> Value {
+    match value {
+        Value::String(text) => json!({ "type": "String", "value": text, "valueInfo": {} }),
+        other => json!({ "type": "Json", "value": other.to_string(), "valueInfo": {} }),
+    }
+}
+
+async fn fetch(
+    State(queue): State<Arc<Queue>>,
+    request: Bytes,
+) -> ([(&'static str, &'static str); 1], String) {
+    let request: Fetch = serde_json::from_slice(&request).unwrap();
+    let (mut offer, mut tasks) = (queue.offer.subscribe(), Vec::new());
+    let wait = Duration::from_millis(request.async_response_timeout);
+    drop(tokio::time::timeout(wait, offer.wait_for(|offer| offer.left > 0)).await);
+    queue.offer.send_if_modified(|offer| {
+        let count = offer.left.min(request.max_tasks);
+        tasks.extend((0..count).map(|_| task(offer)));
+        offer.left -= count;
+        false
+    });
+    ([("content-type", "application/json")], format!("[{}]", tasks.join(",")))
+}
+
+async fn report(State(queue): State<Arc<Queue>>, report: Bytes) -> StatusCode {
+    queue.open.send_if_modified(|(open, last)| {
+        (*open, *last) = (*open - 1, report);
+        *open == 0
+    });
+    StatusCode::NO_CONTENT
+}
+
+fn task(Offer { topic, variables, .. }: &Offer) -> String {
+    let id = uuid::Uuid::from_u128(fastrand::u128(..)).to_string();
+    format!(
+        r#"{{"id":"{id}","topicName":"{topic}","workerId":"w","activityId":"step","activityInstanceId":"step:{id}","executionId":"{id}","processInstanceId":"{id}","processDefinitionId":"p:1:{id}","processDefinitionKey":"p","processDefinitionVersionTag":null,"businessKey":null,"tenantId":null,"retries":null,"errorMessage":null,"errorDetails":null,"priority":0,"suspended":false,"createTime":"2027-01-02T09:00:00.000+0000","lockExpirationTime":"2027-01-02T09:01:00.000+0000","extensionProperties":{{}},"variables":{variables}}}"#
+    )
+}

@@ -1,0 +1,9 @@
+//! What the benchmarks share: figures with their spread, processes to watch, and a real engine.
+
+mod engine;
+mod figures;
+mod process;
+
+pub use engine::{RealEngine, process_model};
+pub use figures::{Samples, heading, milliseconds, row};
+pub use process::{Process, own_cpu};
