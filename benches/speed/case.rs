@@ -111,8 +111,14 @@ impl Cases {
         for (unit, input) in [
             ("zaken.create-zaak", variables! { "Hoofdbehandelaar": employee("balie-3") }),
             ("zaken.set-status", variables! { "statusVolgnummer": "2" }),
-            ("zaken.add-rol", variables! { "omschrijving": "Belanghebbende", "betrokkene": citizen() }),
-            ("zaken.set-eigenschap", variables! { "eigenschap": { "naam": "kenteken", "waarde": "AB-12-CD" } }),
+            (
+                "zaken.add-rol",
+                variables! { "omschrijving": "Belanghebbende", "betrokkene": citizen() },
+            ),
+            (
+                "zaken.set-eigenschap",
+                variables! { "eigenschap": { "naam": "kenteken", "waarde": "AB-12-CD" } },
+            ),
             ("zaken.relate-document", variables! {}),
             ("documenten.lock", variables! {}),
             ("documenten.unlock", variables! {}),

@@ -54,7 +54,8 @@ pub fn run(options: &Options) {
             fs::write(folder.path().join(name), model).unwrap();
         }
         let (mut command, began) = (Command::new(&options.program), Instant::now());
-        command.args(line.split(' ').map(|word| word.replace('~', folder.path().to_str().unwrap())));
+        command
+            .args(line.split(' ').map(|word| word.replace('~', folder.path().to_str().unwrap())));
         output_of(command);
         milliseconds(began.elapsed())
     };

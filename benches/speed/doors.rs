@@ -46,11 +46,13 @@ impl<'a> Served<'a> {
         let folder = tempfile::tempdir().unwrap();
         let (catalogue, config) = (folder.path().join("catalogue"), folder.path().join("services"));
         fs::write(&catalogue, format!("{}\n{more_zaaktypen}", Catalogue::DEMO)).unwrap();
-        let mut command = options.bptl(&["sandbox", "--listen", "127.0.0.1:0", "--write-config"], &config);
+        let mut command =
+            options.bptl(&["sandbox", "--listen", "127.0.0.1:0", "--write-config"], &config);
         command.arg("--catalogue").arg(catalogue).args(flags);
         let (_sandbox, greeting) = Process::start_until(command, "The sandbox is");
         let origin = greeting.split(' ').find(|word| word.starts_with("http")).unwrap();
-        let (admin, services) = (Admin::new(origin.parse()?, None)?, fs::read_to_string(config).unwrap());
+        let (admin, services) =
+            (Admin::new(origin.parse()?, None)?, fs::read_to_string(config).unwrap());
         Ok(Self { options, folder, services, admin, _sandbox })
     }
 
@@ -72,13 +74,15 @@ impl<'a> Served<'a> {
             }
             "Worker" => {
                 let engine = StandIn::start().await;
-                let host = format!("engines.main = {{ type = 'camunda7', url = '{}' }}", engine.url);
+                let host =
+                    format!("engines.main = {{ type = 'camunda7', url = '{}' }}", engine.url);
                 let command = self.options.bptl(&["worker", "--config"], &configure(&host));
                 Door::Worker(Process::start(command), engine)
             }
             "REST" => {
                 let (_server, address) = listening(self.options.bptl(&SERVE, &configure(CALLER)));
-                let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+                let client =
+                    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
                 Door::Rest { _server, url: format!("http://{address}/api/v1/work-unit"), client }
             }
             _ => Door::CommandLine { program: self.options.program.clone(), config: configure("") },

@@ -45,9 +45,7 @@ fn block(file: u64, number: u64) -> Bytes {
 
 pub async fn run(options: &Options) -> Result<()> {
     let (server, domein) = match &options.open_zaak {
-        Some(url) => {
-            (url.clone(), on_open_zaak::open(url).await?.catalogue().domein.clone())
-        }
+        Some(url) => (url.clone(), on_open_zaak::open(url).await?.catalogue().domein.clone()),
         None => {
             let (listener, origin) = listen().await;
             tokio::spawn(Sandbox::new().await.serve(listener));

@@ -29,7 +29,8 @@ pub async fn work(engine: &str) -> ! {
     loop {
         let answer = post("fetchAndLock", FETCH).await.unwrap().bytes().await.unwrap();
         let tasks: Vec<Locked> = serde_json::from_slice(&answer).unwrap();
-        let complete = |task: &Locked| post(&format!("{}/complete", task.id), r#"{"workerId":"w"}"#);
+        let complete =
+            |task: &Locked| post(&format!("{}/complete", task.id), r#"{"workerId":"w"}"#);
         tasks.iter().map(complete).collect::<JoinSet<_>>().join_all().await;
     }
 }

@@ -49,7 +49,8 @@ fn zaaktypen(count: usize) -> String {
 
 /// Forty-eight points fill a kilobyte.
 fn geometry(kilobytes: usize) -> Value {
-    let point = |at| json!([(5_100_001 + at * 10) as f64 / 1e6, (52_000_001 + at * 10) as f64 / 1e6]);
+    let point =
+        |at| json!([(5_100_001 + at * 10) as f64 / 1e6, (52_000_001 + at * 10) as f64 / 1e6]);
     json!({ "type": "LineString", "coordinates": (0..kilobytes * 48).map(point).collect::<Value>() })
 }
 
@@ -89,10 +90,12 @@ impl Scene {
                 zaak
             }
             Self::Pages => variables! { "zaakFilter": { "open": true }, "maxZaken": size * 100 },
-            Self::Geometry => {
-                new_zaak().await?.with(variables! { "zaakWijziging": { "zaakgeometrie": geometry(size) } })
+            Self::Geometry => new_zaak()
+                .await?
+                .with(variables! { "zaakWijziging": { "zaakgeometrie": geometry(size) } }),
+            Self::Unread => {
+                (0..size * 10).map(|at| (format!("v{at}"), "x".repeat(90).into())).collect()
             }
-            Self::Unread => (0..size * 10).map(|at| (format!("v{at}"), "x".repeat(90).into())).collect(),
         })
     }
 
@@ -106,7 +109,9 @@ impl Scene {
             let door = served.open(number, &[unit]).await?;
             match self {
                 Self::NextOfBusyDay => drop(door.run(unit, input.clone()).await?),
-                Self::ChangeDocuments | Self::Geometry => input = self.arrange(&library, size).await?,
+                Self::ChangeDocuments | Self::Geometry => {
+                    input = self.arrange(&library, size).await?
+                }
                 _ => {}
             }
             let cpu_before = match &door {

@@ -27,7 +27,10 @@ pub async fn run(options: &Options) -> Result<()> {
         }
         noop.push(milliseconds(own_cpu() - cpu_before) * 1e3 / size as f64);
     }
-    row(format_args!("An executor with {} units", bptl::units().len()), [build.to_string(), "0".into()]);
+    row(
+        format_args!("An executor with {} units", bptl::units().len()),
+        [build.to_string(), "0".into()],
+    );
     row("A no-op task", [noop.to_string(), "0".into()]);
     row("A whole case, with the sandbox's own work", whole_case(options, false).await?);
     row("The same with only the VNG standard", whole_case(options, true).await?);

@@ -11,7 +11,8 @@ const WORKERS: [Worker; 3] = [Worker::Bptl(1), Worker::JavaScript, Worker::Java]
 
 /// When each instance of a process started and ended, in milliseconds, the first to end first.
 async fn history(engine: &RealEngine, key: &str) -> Result<Vec<[f64; 2]>> {
-    let path = format!("history/process-instance?processDefinitionKey={key}&sortBy=endTime&sortOrder=asc");
+    let path =
+        format!("history/process-instance?processDefinitionKey={key}&sortBy=endTime&sortOrder=asc");
     let times = |instance: &serde_json::Value| {
         ["startTime", "endTime"].map(|field| {
             let time: Timestamp = instance[field].as_str().unwrap().parse().unwrap();
@@ -60,8 +61,17 @@ pub async fn run(options: &Options, url: &str) -> Result<()> {
         figures[at].iter_mut().zip(values).for_each(|(samples, value)| samples.push(value));
     }
     heading(
-        &format!("A backlog of {} no-op tasks, and then lone ones, {rounds} rounds", options.size(2000)),
-        &["Worker", "Tasks a second", "Arrival to completion, ms", "CPU a task with start-up, µs", "Peak memory, MB"],
+        &format!(
+            "A backlog of {} no-op tasks, and then lone ones, {rounds} rounds",
+            options.size(2000)
+        ),
+        &[
+            "Worker",
+            "Tasks a second",
+            "Arrival to completion, ms",
+            "CPU a task with start-up, µs",
+            "Peak memory, MB",
+        ],
     );
     WORKERS.iter().zip(&figures).for_each(|(worker, figures)| row(worker.name(), figures));
     Ok(())

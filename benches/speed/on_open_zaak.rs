@@ -99,7 +99,9 @@ async fn compare(
         }
     }
     heading(
-        &format!("Whole cases, {at_once} at once, {delay:?} added to each request, {rounds} rounds"),
+        &format!(
+            "Whole cases, {at_once} at once, {delay:?} added to each request, {rounds} rounds"
+        ),
         &["Client", "Requests a case", "Time, ms", "Times as fast as the replay"],
     );
     for Contender { way, times, requests, .. } in &contenders {
@@ -118,7 +120,8 @@ pub async fn open(url: &str) -> Result<Backend> {
 }
 
 pub async fn one_at_a_time(options: &Options, url: &str) -> Result<()> {
-    let (backend, ways) = (open(url).await?, [Way::Original, Way::Ours, Way::Writes, Way::StandardOnly]);
+    let (backend, ways) =
+        (open(url).await?, [Way::Original, Way::Ours, Way::Writes, Way::StandardOnly]);
     compare(&backend, &ways, Duration::ZERO, 1, options.rounds(15)).await?;
     compare(&backend, &ways[..3], Duration::from_millis(20), 1, options.rounds(9)).await
 }

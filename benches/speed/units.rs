@@ -89,7 +89,8 @@ async fn process(door: &Door, origin: &str) -> Result<Vec<(f64, usize)>> {
         let mut result = door.run(unit, input).await?;
         costs.push((milliseconds(began.elapsed()), requests()));
         result.retain(|name, value| {
-            let is_id = name.ends_with("Url") || ["informatieobject", "lockId", "zaakIdentificatie"].contains(&name.as_str());
+            let is_id = name.ends_with("Url")
+                || ["informatieobject", "lockId", "zaakIdentificatie"].contains(&name.as_str());
             is_id && name != "rolUrl" && matches!(value, Value::String(_))
         });
         known = known.with(result);
@@ -124,10 +125,15 @@ pub async fn run(options: &Options) -> Result<()> {
         let times = times.iter().map(Samples::to_string);
         row(format_args!("`{unit}`"), [requests.to_string()].into_iter().chain(times));
     }
-    let of_door = |door: usize| times.iter().map(|it| it[door].median()).collect::<Samples>().to_string();
-    row(format_args!("All {}", units.len()), [String::new()].into_iter().chain((0..4).map(of_door)));
+    let of_door =
+        |door: usize| times.iter().map(|it| it[door].median()).collect::<Samples>().to_string();
+    row(
+        format_args!("All {}", units.len()),
+        [String::new()].into_iter().chain((0..4).map(of_door)),
+    );
     let all = bptl::units();
-    let left = all.iter().map(|unit| unit.spec().name.as_str()).filter(|name| !units.contains(name));
+    let left =
+        all.iter().map(|unit| unit.spec().name.as_str()).filter(|name| !units.contains(name));
     println!("\nThe worker's peak memory: {memory:.1} MB");
     println!("Not timed: {}", left.collect::<Vec<_>>().join(", "));
     Ok(())

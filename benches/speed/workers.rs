@@ -51,9 +51,10 @@ impl Worker {
                 options.bptl(&["worker", "--config"], config.path())
             }
             Self::JavaScript => peer("node", &["benches/javascript/worker.mjs"]),
-            Self::Java => {
-                peer("java", &["-cp", "target/java/classes:target/java/dependency/*", "bptl.Worker"])
-            }
+            Self::Java => peer(
+                "java",
+                &["-cp", "target/java/classes:target/java/dependency/*", "bptl.Worker"],
+            ),
             Self::BareLoop => floors::command(&["--bare-worker", engine]),
         };
         (Process::start(command), config)
@@ -62,7 +63,8 @@ impl Worker {
 
 /// The other topics get no tasks, so their services are never called.
 fn settings(engine: &str, topic: &str, topics: usize) -> String {
-    let others: String = (1..topics).map(|it| format!("t{it}.unit = 'zaken.set-status'\n")).collect();
+    let others: String =
+        (1..topics).map(|it| format!("t{it}.unit = 'zaken.set-status'\n")).collect();
     format!(
         "engines.main = {{ type = 'camunda7', url = '{engine}', concurrency = 100 }}
         services.zaken.url = 'https://open-zaak.example/zaken/api/v1/'
@@ -74,8 +76,13 @@ fn settings(engine: &str, topic: &str, topics: usize) -> String {
 }
 
 pub async fn backlog(options: &Options) {
-    let workers =
-        [Worker::Bptl(1), Worker::JavaScript, Worker::BareLoop, Worker::Bptl(50), Worker::Bptl(500)];
+    let workers = [
+        Worker::Bptl(1),
+        Worker::JavaScript,
+        Worker::BareLoop,
+        Worker::Bptl(50),
+        Worker::Bptl(500),
+    ];
     let (size, rounds, variables) = (options.size(10_000), options.rounds(5), four_variables());
     let mut figures = workers.map(|_| <[Samples; 4]>::default());
     for _ in 0..rounds {
@@ -93,7 +100,13 @@ pub async fn backlog(options: &Options) {
     }
     heading(
         &format!("A backlog of {size} no-op tasks, {rounds} rounds"),
-        &["Worker", "CPU a task, µs", "Peak memory, MB", "Tasks a second", "Start to first task, ms"],
+        &[
+            "Worker",
+            "CPU a task, µs",
+            "Peak memory, MB",
+            "Tasks a second",
+            "Start to first task, ms",
+        ],
     );
     workers.iter().zip(&figures).for_each(|(worker, figures)| row(worker.name(), figures));
     let [ours, theirs, floor, ..] = &figures;

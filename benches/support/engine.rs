@@ -12,7 +12,8 @@ pub fn process_model(key: &str, topics: &[&str]) -> String {
     let task = |(at, topic)| {
         format!(r#"<serviceTask id="s{at}" camunda:type="external" camunda:topic="{topic}"/>"#)
     };
-    let flow = |at| format!(r#"<sequenceFlow id="f{at}" sourceRef="s{at}" targetRef="s{}"/>"#, at + 1);
+    let flow =
+        |at| format!(r#"<sequenceFlow id="f{at}" sourceRef="s{at}" targetRef="s{}"/>"#, at + 1);
     let steps: Vec<_> = (1..).zip(topics).map(task).chain((0..=topics.len()).map(flow)).collect();
     format!(
         r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:camunda="http://camunda.org/schema/1.0/bpmn" targetNamespace="bench">

@@ -54,5 +54,8 @@ pub fn heading(title: &str, columns: &[&str]) {
 
 /// Prints a row of that table.
 pub fn row<T: fmt::Display>(name: impl fmt::Display, cells: impl IntoIterator<Item = T>) {
-    println!("| {name} |{}", cells.into_iter().map(|cell| format!(" {cell} |")).collect::<String>());
+    println!(
+        "| {name} |{}",
+        cells.into_iter().map(|cell| format!(" {cell} |")).collect::<String>()
+    );
 }

@@ -26,7 +26,10 @@ impl Process {
         drop(command);
         let lines = BufReader::new(output).lines().map_while(Result::ok);
         let mut lines = lines.inspect(|line| {
-            if ["error", "Error", "ERROR", "WARN", "panicked"].iter().any(|word| line.contains(word)) {
+            if ["error", "Error", "ERROR", "WARN", "panicked"]
+                .iter()
+                .any(|word| line.contains(word))
+            {
                 eprintln!("{line}");
             }
         });

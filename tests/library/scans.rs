@@ -36,8 +36,10 @@ async fn zaken(host: &TestHost) -> Result<Vec<Value>> {
 async fn deliver(host: &TestHost, task: &Task) -> Result<(Value, usize)> {
     host.take_requests();
     let result = host.execute(task.clone()).await.into_result()?;
-    let requests = host.requests().into_iter().filter(|request| request.is("GET /zaken/api/v1/zaken"));
-    let pages = requests.filter(|it| it.param("zaaktype").is_some_and(|it| it == host.catalogue().zaaktype));
+    let requests =
+        host.requests().into_iter().filter(|request| request.is("GET /zaken/api/v1/zaken"));
+    let pages = requests
+        .filter(|it| it.param("zaaktype").is_some_and(|it| it == host.catalogue().zaaktype));
     Ok((result["zaakUrl"].clone(), pages.count()))
 }
 
@@ -92,7 +94,8 @@ async fn deliver_on(host: &TestHost, list: Vec<Value>, task: &Task) -> Value {
             return None;
         }
         let number = request.url.query_pairs().filter(|(name, _)| name == "page").count();
-        let next = ((number + 1) * 3 < list.len()).then(|| format!("{}&page={number}", request.url));
+        let next =
+            ((number + 1) * 3 < list.len()).then(|| format!("{}&page={number}", request.url));
         let results = list.chunks(3).nth(number);
         Some(Reply::json(200, json!({ "count": list.len(), "next": next, "results": results })))
     });

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use futures_util::{StreamExt, stream};
 use http::{HeaderValue, header};
 
-use super::{Body, Request, Service, Upload,  upload::Sending};
-use crate::{redact::is_uuid, Error, Result, Url, code, files::Download};
+use super::{Body, Request, Service, Upload, upload::Sending};
+use crate::{Error, Result, Url, code, files::Download, redact::is_uuid};
 
 /// Where the content of a successful answer is left, unread.
 pub(super) type Unread = Arc<Mutex<Option<Body>>>;
