@@ -47,11 +47,12 @@ impl Timings {
     }
 }
 
-/// In its largest unit, with at most one decimal: `1.5 h`.
+/// In its largest unit, with a decimal below ten: `1.5 h`.
 pub(super) fn spell(duration: Duration) -> String {
     const UNITS: [(f64, &str); 4] = [(86_400.0, "d"), (3600.0, "h"), (60.0, "min"), (1.0, "s")];
     let seconds = duration.as_secs_f64();
     let (size, unit) =
         UNITS.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((0.001, "ms"));
-    format!("{} {unit}", (seconds / size * 10.0).round() / 10.0)
+    let tenths = if seconds / size < 10.0 { 10.0 } else { 1.0 };
+    format!("{} {unit}", (seconds / size * tenths).round() / tenths)
 }

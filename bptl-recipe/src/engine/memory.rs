@@ -20,20 +20,22 @@ type Name = Arc<str>;
 #[derive(Default)]
 struct Tables {
     plans: HashMap<(String, String), String>,
-    rows: HashMap<Name, Box<Row>>,
+    versions: Vec<String>,
+    rows: HashMap<Name, Row>,
     due: BTreeSet<(Millis, Name)>,
 }
 
+/// Kept small, since there is one for each waiting instance.
 struct Row {
-    version: Box<str>,
+    version: u32,
     revision: i64,
     status: Status,
     started_at: Millis,
-    wake_at: Option<Millis>,
-    expires_at: Option<Millis>,
-    hold: Option<(i64, Instant)>,
+    /// When it is due or, once finished, when it expires.
+    next_at: Millis,
+    hold: Option<Box<(i64, Instant)>>,
     /// An entry on each line.
-    log: String,
+    log: Box<str>,
 }
 
 fn name_of(key: &InstanceKey) -> String {
@@ -41,17 +43,22 @@ fn name_of(key: &InstanceKey) -> String {
 }
 
 impl Row {
-    fn stored(&self, name: &str) -> Stored {
+    fn stored(&self, name: &str, versions: &[String]) -> Stored {
         let (recipe, id) = name.split_once('/').unwrap_or_default();
-        let left = |(holder, until): (i64, Instant)| Hold { holder, lease: until - Instant::now() };
+        let left =
+            |&(holder, until): &(i64, Instant)| Hold { holder, lease: until - Instant::now() };
         Stored {
             key: InstanceKey { recipe: recipe.into(), id: id.into() },
-            version: self.version.clone().into(),
+            version: versions[self.version as usize].clone(),
             revision: self.revision,
-            hold: self.hold.map(left),
+            hold: self.hold.as_deref().map(left),
             log: self.log.lines().map(str::to_owned).collect(),
         }
     }
+}
+
+fn held(hold: Hold) -> Box<(i64, Instant)> {
+    Box::new((hold.holder, Instant::now() + hold.lease))
 }
 
 impl Memory {
@@ -69,31 +76,33 @@ impl Tables {
     }
 
     fn write(&mut self, name: Name, change: &Change) {
-        let (name, earlier) = match self.rows.remove_entry(&name) {
-            Some((name, earlier)) => (name, Some(earlier)),
-            None => (name, None),
+        let (name, log) = match self.rows.get_key_value(&name) {
+            Some((name, earlier)) => {
+                self.due.remove(&(earlier.next_at, name.clone()));
+                (name.clone(), &*earlier.log)
+            }
+            None => (name, ""),
         };
-        let (was_due, mut log) = earlier.map(|row| (row.wake_at, row.log)).unwrap_or_default();
-        let wake_at = change.wake_at.map(Timestamp::as_millisecond);
-        if wake_at != was_due {
-            was_due.inspect(|at| _ = self.due.remove(&(*at, name.clone())));
-            self.due.extend(wake_at.map(|at| (at, name.clone())));
-        }
-        log.extend(change.entry.iter().flat_map(|entry| [entry, "\n"]));
-        if change.hold.is_none() {
-            log.shrink_to_fit();
-        }
+        self.due.extend(change.wake_at.map(|at| (at.as_millisecond(), name.clone())));
+        let known = self.versions.iter().position(|version| *version == change.version);
+        let version = known.unwrap_or(self.versions.len()) as u32;
+        self.versions.extend(known.is_none().then(|| change.version.clone()));
         let row = Row {
-            version: change.version.as_str().into(),
+            version,
             revision: change.follows + 1,
             status: change.status,
             started_at: change.started_at.as_millisecond(),
-            wake_at,
-            expires_at: change.expires_at.map(Timestamp::as_millisecond),
-            hold: change.hold.map(|hold| (hold.holder, Instant::now() + hold.lease)),
-            log,
+            next_at: change
+                .wake_at
+                .or(change.expires_at)
+                .map_or(Millis::MAX, Timestamp::as_millisecond),
+            hold: change.hold.map(held),
+            log: change
+                .entry
+                .as_ref()
+                .map_or_else(|| log.into(), |entry| [log, entry, "\n"].concat().into()),
         };
-        self.rows.insert(name, Box::new(row));
+        self.rows.insert(name, row);
     }
 }
 
@@ -109,8 +118,8 @@ impl Storage for Memory {
     }
 
     async fn load(&self, key: &InstanceKey) -> Result<Option<Stored>> {
-        let name = name_of(key);
-        Ok(self.tables().rows.get(&*name).map(|row| row.stored(&name)))
+        let (name, tables) = (name_of(key), self.tables());
+        Ok(tables.rows.get(&*name).map(|row| row.stored(&name, &tables.versions)))
     }
 
     async fn save(&self, changes: &[Change]) -> Result<bool> {
@@ -133,19 +142,17 @@ impl Storage for Memory {
         hold: Hold,
         limit: usize,
     ) -> Result<Vec<Stored>> {
-        let Tables { rows, due, .. } = &mut *self.tables();
+        let Tables { rows, due, versions, .. } = &mut *self.tables();
         let due =
             due.iter().take_while(|(at, _)| *at <= now.as_millisecond()).map(|(_, name)| name);
         let own = due.filter(|name| {
             name.split_once('/').is_some_and(|(recipe, _)| recipes.contains(&recipe))
         });
         let claimed = own.filter_map(|name| {
-            let row = rows
-                .get_mut(name)
-                .filter(|row| row.hold.is_none_or(|(_, until)| until < Instant::now()))?;
-            (row.hold, row.revision) =
-                (Some((hold.holder, Instant::now() + hold.lease)), row.revision + 1);
-            Some(row.stored(name))
+            let is_free = |row: &&mut Row| row.hold.as_ref().is_none_or(|it| it.1 < Instant::now());
+            let row = rows.get_mut(name).filter(is_free)?;
+            (row.hold, row.revision) = (Some(held(hold)), row.revision + 1);
+            Some(row.stored(name, versions))
         });
         Ok(claimed.take(limit).collect())
     }
@@ -175,7 +182,7 @@ impl Storage for Memory {
     async fn prune(&self, now: Timestamp) -> Result<()> {
         self.tables()
             .rows
-            .retain(|_, row| row.expires_at.is_none_or(|at| at > now.as_millisecond()));
+            .retain(|_, row| row.status != Status::Finished || row.next_at > now.as_millisecond());
         Ok(())
     }
 }

@@ -4,9 +4,14 @@ use std::sync::Arc;
 
 use bptl_core::{Error, Result, code::STORE};
 use bptl_store::recipes::{Change, Storage};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinSet,
+};
 
 const LARGEST_BATCH: usize = 500;
+/// With two, the steps of one batch run while the other waits for the storage.
+const BATCHES_AT_ONCE: usize = 2;
 
 type Reply = oneshot::Sender<Result<bool>>;
 
@@ -16,11 +21,15 @@ impl Writer {
     pub fn start(storage: Arc<dyn Storage>) -> Self {
         let (sender, mut queue) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            let mut batch = Vec::new();
+            let (mut batch, mut saving) = (Vec::new(), JoinSet::new());
             while queue.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
-                let (changes, replies) = batch.drain(..).unzip();
-                save(&*storage, changes, replies).await;
+                let ((changes, replies), storage) = (batch.drain(..).unzip(), storage.clone());
+                saving.spawn(async move { save(&*storage, changes, replies).await });
+                if saving.len() == BATCHES_AT_ONCE {
+                    saving.join_next().await;
+                }
             }
+            saving.join_all().await;
         });
         Self(sender)
     }

@@ -194,4 +194,8 @@ async fn stopping_finishes_the_running_step_and_leaves_the_next_to_another_proce
     let second = rig.builder(toml).start(memory).await.unwrap();
     second.instance("r", "1").wait_for("b").await.unwrap();
     assert_eq!((rig.notes.all().len(), began.elapsed().as_secs()), (2, 0));
+
+    rig.time.jump(91 * DAY);
+    tokio::time::sleep(Duration::from_secs(61)).await;
+    refused(second.instance("r", "1").state().await, code::UNKNOWN_INSTANCE, "");
 }
