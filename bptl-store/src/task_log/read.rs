@@ -171,14 +171,19 @@ impl TaskFilter {
         let latest = format!("ORDER BY last_at DESC, id DESC LIMIT {most}");
         let wanted =
             Ending::ALL.into_iter().filter(|it| self.outcome.is_none_or(|wanted| wanted == *it));
+        // It reads only what an index holds, so that PostgreSQL takes the one that fits all the filters.
         let range = |outcome: Ending| {
             let outcome = outcome.name();
             format!(
-                "SELECT * FROM (SELECT {COLUMNS} FROM {table} WHERE outcome = '{outcome}'{conditions} {latest}) AS part"
+                "SELECT * FROM (SELECT id, last_at FROM {table} WHERE outcome = '{outcome}'{conditions} {latest}) AS part"
             )
         };
         let ranges: Vec<_> = wanted.map(range).collect();
-        Sql::new(format!("{hits} {} {latest}", ranges.join(" UNION ALL ")), values)
+        let page = format!("SELECT id FROM ({} {latest}) AS page", ranges.join(" UNION ALL "));
+        Sql::new(
+            format!("{hits} SELECT {COLUMNS} FROM bptl_tasks WHERE id IN ({page}) {latest}"),
+            values,
+        )
     }
 }
 
@@ -193,7 +198,9 @@ fn search(id: &str, zaak: &str, number: &str) -> String {
         format!("zaak IN ({zaken})"),
         format!("other_zaak IN ({zaken})"),
     ];
-    let each = ways.map(|way| format!("SELECT {COLUMNS} FROM bptl_tasks WHERE {way}"));
+    let each = ways.map(|way| {
+        format!("SELECT id, last_at, outcome, topic, source FROM bptl_tasks WHERE {way}")
+    });
     format!("WITH hits AS MATERIALIZED ({})", each.join(" UNION "))
 }
 

@@ -90,7 +90,7 @@ fn fields(object: &Value) -> Vec<Field<'_>> {
 fn row(view: &View, field: Field, is_input: bool) -> [Markup; 3] {
     [
         html! { code { (field.name) } @if is_input { " " small { (rule(view, field)) } } },
-        html! { span lang="en" { (schema::describe(field.schema)) } },
+        prose(&schema::describe(field.schema)),
         html! { (prose(&field.description())) (parts(view, field.schema, DEPTH)) },
     ]
 }
@@ -101,7 +101,7 @@ fn parts(view: &View, object: &Value, depth: usize) -> Markup {
         details {
             summary { (view.t("Fields", "Velden")) " (" (fields.len()) ")" }
             dl { @for field in fields {
-                dt { code { (field.name) } " " span lang="en" { (schema::describe(field.schema)) } " " (rule(view, field)) }
+                dt { code { (field.name) } " " (prose(&schema::describe(field.schema))) " " (rule(view, field)) }
                 dd { (prose(&field.description())) (parts(view, field.schema, depth - 1)) }
             } }
         }
