@@ -2,13 +2,12 @@
 
 use std::time::Instant;
 
-use bptl::{Clock, Result, SystemClock, Timestamp, Variables, variables};
+use bptl::{Clock, Result, SystemClock, Timestamp, Variables, testkit::Admin, variables};
 use bptl_benches::{Samples, heading, milliseconds, row};
 use serde_json::{Value, json};
 
 use crate::{
     Options,
-    case::file,
     doors::{DOORS, Door, Served, demo_zaaktype},
 };
 
@@ -54,6 +53,22 @@ fn geometry(kilobytes: usize) -> Value {
     json!({ "type": "LineString", "coordinates": (0..kilobytes * 48).map(point).collect::<Value>() })
 }
 
+/// Their `indicatieGebruiksrecht` is unknown, which `documenten.create` never leaves it.
+async fn add_documents(admin: &Admin, zaak: &Value, count: usize) -> Result<()> {
+    let types = admin.list("catalogi/api/v1/informatieobjecttypen", &[]).await?;
+    let document = json!({
+        "bronorganisatie": "002220647", "creatiedatum": "2027-01-01", "titel": "Proef", "auteur": "Proef", "taal": "dut",
+        "bestandsnaam": "proef.txt", "inhoud": "cHJvZWY=", "informatieobjecttype": types[0]["url"],
+    });
+    for _ in 0..count {
+        let documents = "documenten/api/v1/enkelvoudiginformatieobjecten";
+        let url = admin.create(documents, document.clone()).await?;
+        let link = json!({ "zaak": zaak, "informatieobject": url });
+        admin.post("zaken/api/v1/zaakinformatieobjecten", link).await?;
+    }
+    Ok(())
+}
+
 impl Scene {
     async fn serve(self, options: &Options, size: usize) -> Result<Served<'_>> {
         let (flags, more_zaaktypen, zaken): (&[_], _, _) = match self {
@@ -77,16 +92,13 @@ impl Scene {
     }
 
     /// The variables of one task, with the records that it works on.
-    async fn arrange(self, library: &Door, size: usize) -> Result<Variables> {
+    async fn arrange(self, served: &Served<'_>, library: &Door, size: usize) -> Result<Variables> {
         let new_zaak = || library.run("zaken.create-zaak", demo_zaaktype());
         Ok(match self {
             Self::Catalogue | Self::FirstOfBusyDay | Self::NextOfBusyDay => demo_zaaktype(),
             Self::ListDocuments | Self::ChangeDocuments => {
                 let zaak = new_zaak().await?;
-                let document = variables! { "bestand": file(), "informatieobjecttype": "Aanvraag" };
-                for _ in 0..size {
-                    library.run("documenten.create", document.clone().with(zaak.clone())).await?;
-                }
+                add_documents(&served.admin, &zaak["zaakUrl"], size).await?;
                 zaak
             }
             Self::Pages => variables! { "zaakFilter": { "open": true }, "maxZaken": size * 100 },
@@ -102,7 +114,7 @@ impl Scene {
     async fn measure(self, options: &Options, unit: &str, size: usize) -> Result<Vec<String>> {
         let served = self.serve(options, size).await?;
         let library = served.open(0, &[]).await?;
-        let mut input = self.arrange(&library, size).await?;
+        let mut input = self.arrange(&served, &library, size).await?;
         let (mut times, mut requests) = (<[Samples; 4]>::default(), 0);
         let (mut cpu, mut memory) = (Samples::default(), Samples::default());
         for number in (0..options.rounds(3)).flat_map(|_| 0..DOORS.len()) {
@@ -110,7 +122,7 @@ impl Scene {
             match self {
                 Self::NextOfBusyDay => drop(door.run(unit, input.clone()).await?),
                 Self::ChangeDocuments | Self::Geometry => {
-                    input = self.arrange(&library, size).await?
+                    input = self.arrange(&served, &library, size).await?
                 }
                 _ => {}
             }

@@ -105,6 +105,19 @@ impl Documenten {
         Self::of(&self.cx().lock(format!("join {}", self.service().root())).await?)
     }
 
+    /// Reads the file back, since [`joining`](Self::joining) keeps only our own joins apart.
+    pub(crate) async fn check_stored(&self, document: &Document, file: &StagedFile) -> Result<()> {
+        let stored = async { self.download(&document.url).await?.stage().await };
+        match stored.await {
+            Ok(stored) if stored.sha256() == file.sha256() => Ok(()),
+            Err(error) if error.code() != code::FILE_SIZE => Err(error),
+            _ => Err(Error::conflict(
+                &document.url,
+                "the server holds another file than the one that was sent; replace it with `documenten.update`",
+            )),
+        }
+    }
+
     /// Replaces a version whose parts cannot be sent with a copy of the one before it.
     pub(crate) async fn restore_previous(
         &self,

@@ -66,8 +66,12 @@ impl Documenten {
                 file,
             )
         };
-        let document = self.cx().ensure(step, find, create).await?.record;
+        let bptl_core::Ensured { record: document, is_new } =
+            self.cx().ensure(step, find, create).await?;
         if !document.is_awaiting_first_file() {
+            if !is_new && document.versie == Some(1) {
+                self.check_stored(&document, file).await?;
+            }
             return Ok(document);
         }
         self.send_parts(&document, file).await?;
@@ -75,6 +79,7 @@ impl Documenten {
             .await?
             .ensure_unlocked(&format!("{step}: join"), &document.url, &document.upload_lock()?)
             .await?;
+        self.check_stored(&document, file).await?;
         self.document(&document.url).await
     }
 

@@ -199,7 +199,7 @@ impl Client {
         content: impl IntoIterator<Item = Element>,
     ) -> Result<Request> {
         let (kind, version) = (operation.kind(), self.settings.version);
-        let header = self.header(Ns::Zkn, kind, time, operation.subject());
+        let header = self.header(operation.inner_ns(version), kind, time, operation.subject());
         let message = operation.root(version, kind.codes().0).with([header]).with(content);
         self.request(kind, &operation.action(version), message).await
     }

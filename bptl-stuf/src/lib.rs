@@ -1,6 +1,6 @@
 //! StUF in both directions: work units for old systems, and a bridge to the ZGW APIs.
 //!
-//! The [`units`] speak Zaak- en Documentservices 1.1 and 1.2 to a zaaksysteem, and StUF-BG 3.10 to
+//! The [`units()`] speak Zaak- en Documentservices 1.1 and 1.2 to a zaaksysteem, and StUF-BG 3.10 to
 //! a register of persons. A [`Bridge`] takes such messages from an old application, does the work on
 //! the ZGW APIs or hands it to a process, and answers in StUF.
 

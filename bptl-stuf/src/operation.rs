@@ -107,6 +107,11 @@ impl Operation {
         })
     }
 
+    /// The namespace of the root's children. ZDS 1.2 declares those of a free message itself.
+    pub(crate) fn inner_ns(self, version: Version) -> Ns {
+        if self.kind() == Kind::Free { version.ns() } else { Ns::Zkn }
+    }
+
     pub(crate) fn action(self, version: Version) -> String {
         let is_plain = version == Version::V11 || self.kind() == Kind::Free;
         let entity = if is_plain { "" } else { self.entity() };

@@ -17,6 +17,7 @@ cases!(
     bad_input_leaves_nothing_behind in WITH_ADVICE,
     an_update_makes_one_version,
     a_process_can_keep_its_own_lock,
+    a_file_that_the_server_joined_wrongly_is_not_linked,
     a_refused_part_gives_the_document_its_file_back,
     an_old_lock_id_hides_no_lost_lock,
     a_download_says_why_there_is_no_file,
@@ -238,6 +239,23 @@ async fn an_old_lock_id_hides_no_lost_lock(host: TestHost) -> Result<()> {
             .unwrap_err()
             .code(),
         "document-locked"
+    );
+    Ok(())
+}
+
+async fn a_file_that_the_server_joined_wrongly_is_not_linked(host: TestHost) -> Result<()> {
+    let host = with_request_limit(host_on(host.backend()), 2000).build().await?;
+    let input = filed(&host, variables! { "bestand": form_file(3000) }).await?;
+    let task = host.task("documenten.create", input.clone());
+    host.stub("GET /download", |_| Some(Reply::text(200, vec![0; 3000])));
+    for _ in 0..2 {
+        assert_eq!(
+            host.execute(task.clone()).await.into_result().unwrap_err().code(),
+            code::CONFLICT
+        );
+    }
+    assert!(
+        host.admin().parts(&text(&input["zaakUrl"]), "zaakinformatieobjecten").await?.is_empty()
     );
     Ok(())
 }

@@ -215,9 +215,9 @@ async fn any_json_is_either_bound_or_refused_as_invalid_input() {
             .unwrap(),
         fastrand::Rng::with_seed(7),
     );
-    // Input that binds may then fail as the unit declares, or for want of the unit's own settings.
+    // Input that binds may then fail as the unit declares, or for want of settings or a record.
     let is_expected = |spec: &Spec, code: &str| {
-        matches!(code, code::INVALID_INPUT | code::CONFIGURATION)
+        matches!(code, code::INVALID_INPUT | code::CONFIGURATION | code::NOT_FOUND)
             || spec.errors.iter().any(|(declared, _)| declared == code)
     };
     for unit in host.executor().units().filter(|unit| !unit.spec().name.starts_with("process.")) {

@@ -234,13 +234,10 @@ impl Work {
             }
             Err(error) => Err(error),
             Ok(()) if Some(&lock) == self.process_lock.as_ref() => Ok(document),
-            Ok(()) => self
-                .documenten
-                .joining()
-                .await?
-                .give_back(&document.url, &lock)
-                .await
-                .and(Ok(document)),
+            Ok(()) => {
+                self.documenten.joining().await?.give_back(&document.url, &lock).await?;
+                self.documenten.check_stored(&document, &file).await.and(Ok(document))
+            }
         }
     }
 

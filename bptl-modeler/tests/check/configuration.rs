@@ -53,7 +53,8 @@ async fn each_service_is_read_from() {
 
 #[tokio::test]
 async fn each_applications_own_credentials_are_tried() {
-    let shared = ["zaken", "catalogi", "documenten", "besluiten", "brp"].map(String::from).to_vec();
+    let shared =
+        host(|_| {}).await.executor().services().map(|(name, _)| name.to_owned()).collect();
     let own =
         ApplicationConfig { auth: [("zaken".into(), wrong_secret())].into(), ..Default::default() };
     let all = [

@@ -68,7 +68,7 @@ impl Exchange {
         let code = operation.kind().codes().1;
         let opening = || {
             operation.root(version, code).with([self.stuurgegevens(
-                Ns::Zkn,
+                operation.inner_ns(version),
                 code,
                 Some(operation.subject()),
             )])
@@ -77,7 +77,10 @@ impl Exchange {
             Kind::Notification => {
                 Ns::Stuf.element("Bv03Bericht").with([self.stuurgegevens(Ns::Stuf, code, None)])
             }
-            Kind::Free => opening().with(content),
+            Kind::Free => opening().with(content.map(|mut generated| {
+                generated.ns = operation.inner_ns(version);
+                generated
+            })),
             Kind::Question => opening()
                 .with([Ns::Zkn
                     .element("parameters")

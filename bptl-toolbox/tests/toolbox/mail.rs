@@ -194,11 +194,14 @@ async fn whichever_step_fails_a_mail_goes_once_or_is_an_incident() {
         let (server, host) = start("").await.unwrap();
         let task = host.task("mail.send", plain());
         server.fail_once(step, failure);
+        let is_paused = std::cell::Cell::new(false);
         let outwait = async {
             server.has_fallen_silent().await;
             if !is_killed {
                 tokio::time::pause();
+                is_paused.set(true);
                 tokio::time::advance(Duration::from_secs(31)).await;
+                is_paused.set(false);
                 tokio::time::resume();
                 std::future::pending().await
             }
@@ -206,6 +209,10 @@ async fn whichever_step_fails_a_mail_goes_once_or_is_an_incident() {
         tokio::select! {
             _ = host.execute(task.clone()) => assert!(!is_killed, "{step} was not reached"),
             () = outwait => host.restart(),
+        }
+        // The task may have ended while the clock was being moved.
+        if is_paused.get() {
+            tokio::time::resume();
         }
         let first = host.deliver(task.clone()).await.into_result();
         host.restart();

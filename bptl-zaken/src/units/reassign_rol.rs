@@ -84,11 +84,19 @@ impl WorkUnit for ReassignRol {
     }
 }
 
+/// A server answers with blanks that its own rules for a request do not allow.
+fn drop_blanks(fields: &mut serde_json::Map<String, serde_json::Value>) {
+    fields.values_mut().filter_map(|value| value.as_object_mut()).for_each(drop_blanks);
+    fields.retain(|_, value| {
+        !value.is_null() && *value != "" && value.as_object().is_none_or(|group| !group.is_empty())
+    });
+}
+
 async fn put_back(zaken: &Zaken, zaak: &Url, rollen: &[Rol]) -> Result<()> {
     let service = zaken.cx().for_cleanup().service(ZAKEN)?.at(zaak)?;
     for rol in rollen {
         let mut fields = Patch::from(rol).into_fields().with(rol.other.clone());
-        fields.retain(|_, value| !value.is_null() && *value != "");
+        drop_blanks(&mut fields);
         service.post("rollen").body(&fields).send().await?;
     }
     Ok(())
