@@ -14,7 +14,11 @@ const POLL_MARGIN: Duration = Duration::from_secs(10);
 
 /// Requests to one engine. A path is a list of segments, each escaped.
 #[derive(Clone)]
-pub(crate) struct Connection(Arc<Endpoint>);
+pub(crate) struct Connection {
+    endpoint: Arc<Endpoint>,
+    /// With a pool of its own, since a connection keeps a buffer as large as its largest answer.
+    polls: Arc<Endpoint>,
+}
 
 impl Connection {
     pub fn new(
@@ -23,17 +27,18 @@ impl Connection {
         root: Root,
         transport: Option<Arc<dyn Transport>>,
     ) -> Result<Self> {
-        Endpoint::new(name, config.service(root), &[], transport).map(Arc::new).map(Self)
+        let open = || Endpoint::new(name, config.service(root.clone()), &[], transport.clone());
+        Ok(Self { endpoint: Arc::new(open()?), polls: Arc::new(open()?) })
     }
 
     pub fn url(&self, path: &[&str]) -> Url {
-        let mut url = self.0.root().url().clone();
+        let mut url = self.endpoint.root().url().clone();
         url.path_segments_mut().expect("a root has a path").pop_if_empty().extend(path);
         url
     }
 
     pub fn longest_write(&self) -> Duration {
-        self.0.config().timeout + self.0.config().settle
+        self.endpoint.config().timeout + self.endpoint.config().settle
     }
 
     pub async fn send(
@@ -42,7 +47,7 @@ impl Connection {
         path: &[&str],
         body: &(impl Serialize + Sync),
     ) -> Result<Answer> {
-        self.0.send(&Call::new(method, self.url(path)).json(body)?).await
+        self.endpoint.send(&Call::new(method, self.url(path)).json(body)?).await
     }
 
     pub async fn post(&self, path: &[&str], body: &(impl Serialize + Sync)) -> Result<Answer> {
@@ -56,9 +61,9 @@ impl Connection {
         wait: Duration,
     ) -> Result<Answer> {
         let mut call = Call::new(Method::POST, self.url(path)).json(body)?;
-        call.timeout =
-            Some(wait + POLL_MARGIN.min(self.0.config().timeout)).filter(|_| !wait.is_zero());
-        self.0.send(&call).await
+        call.timeout = Some(wait + POLL_MARGIN.min(self.endpoint.config().timeout))
+            .filter(|_| !wait.is_zero());
+        self.polls.send(&call).await
     }
 
     pub async fn get<T: DeserializeOwned>(
@@ -68,13 +73,13 @@ impl Connection {
     ) -> Result<T> {
         let mut url = self.url(path);
         url.query_pairs_mut().extend_pairs(query);
-        self.0.send(&Call::new(Method::GET, url)).await?.json()
+        self.endpoint.send(&Call::new(Method::GET, url)).await?.json()
     }
 
     pub async fn download(&self, path: &[&str]) -> Result<Vec<u8>> {
         let mut call = Call::new(Method::GET, self.url(path));
         call.headers.insert("accept", bptl_core::http::HeaderValue::from_static("*/*"));
-        Ok(self.0.send(&call).await?.body.into())
+        Ok(self.endpoint.send(&call).await?.body.into())
     }
 
     /// A write of a unit, under the rules of its task. `explain` may say more of a failure.
@@ -86,9 +91,10 @@ impl Connection {
         body: &(impl Serialize + Sync),
         explain: fn(Error) -> Error,
     ) -> Result<Answer> {
-        let (endpoint, mut call) = (self.0.clone(), Call::new(method, self.url(path)).json(body)?);
+        let (endpoint, mut call) =
+            (self.endpoint.clone(), Call::new(method, self.url(path)).json(body)?);
         call.headers.extend(cx.trace().headers());
-        let config = self.0.config();
+        let config = self.endpoint.config();
         cx.write(config.timeout, config.settle, async move {
             endpoint.send(&call).await.map_err(explain)
         })
