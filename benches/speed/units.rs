@@ -32,7 +32,7 @@ fn tasks(origin: &str) -> Vec<(&'static str, Variables)> {
         ("zaken.update-zaak", variables! { "zaakWijziging": { "omschrijving": "Anders" } }),
         ("zaken.set-status", variables! { "statusVolgnummer": 2 }),
         ("zaken.add-rol", variables! { "omschrijving": "Belanghebbende", "betrokkene": citizen() }),
-        ("zaken.remove-rol", variables! { "roltype": "Belanghebbende" }),
+        ("zaken.remove-rol", variables! { "teVerwijderenRol": { "roltype": "Belanghebbende" } }),
         ("zaken.reassign-rol", variables! { "roltype": "Hoofdbehandelaar", "betrokkene": employee("balie-4") }),
         ("zaken.set-eigenschap", variables! { "eigenschap": { "naam": "bedrag", "waarde": 5 } }),
         ("zaken.get-zaak", variables! {}),
