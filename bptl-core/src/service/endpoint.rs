@@ -132,6 +132,11 @@ impl Endpoint {
         })
     }
 
+    /// Uses the credentials of `other`, so that the two share one token.
+    pub fn with_credentials_of(self, other: &Self) -> Self {
+        Self { credentials: other.credentials.clone(), ..self }
+    }
+
     /// Its settings.
     pub fn config(&self) -> &ServiceConfig {
         &self.config

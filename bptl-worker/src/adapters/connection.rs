@@ -28,7 +28,8 @@ impl Connection {
         transport: Option<Arc<dyn Transport>>,
     ) -> Result<Self> {
         let open = || Endpoint::new(name, config.service(root.clone()), &[], transport.clone());
-        Ok(Self { endpoint: Arc::new(open()?), polls: Arc::new(open()?) })
+        let endpoint = Arc::new(open()?);
+        Ok(Self { polls: Arc::new(open()?.with_credentials_of(&endpoint)), endpoint })
     }
 
     pub fn url(&self, path: &[&str]) -> Url {
