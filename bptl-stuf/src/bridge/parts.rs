@@ -87,7 +87,7 @@ impl Parts {
             let set = zaken.eigenschappen(&zaak.url).await?;
             parts.eigenschappen.retain(|(it, _)| !set.iter().any(|own| own.eigenschap == it.url));
             // Its roles are written before its statuses, so one that is gone by then was ended.
-            if !message.statussen.is_empty() && parts.statussen.is_empty() {
+            if message.sets_status() && parts.statussen.is_empty() {
                 parts.rollen.clear();
             }
         }

@@ -46,7 +46,7 @@ pub async fn plan(
     zaak: Option<&Zaak>,
     message: &model::Zaak,
 ) -> Result<Vec<Planned>> {
-    if message.statussen.is_empty() && message.einddatum.is_none() {
+    if !message.sets_status() {
         return Ok(Vec::new());
     }
     let cx = zaken.service().context();

@@ -122,12 +122,23 @@ impl Translation {
         let zaak = cx.ensure_unique("zaak", find, create).await?;
         let (zaken, is_new, zaak) =
             (zaken.locked(&zaak.record.url).await?, zaak.is_new, zaak.record);
+        let finished = marker(digest.step("finished"));
         if is_registered.get().is_some() {
             parts.skip_registered();
         } else if !is_new {
-            parts = Parts::plan(self, &zaken, &zaak.zaaktype, Some(&zaak), message).await?;
+            // Another delivery may have finished it while this one waited for the lock.
+            let current = zaken.zaak(&zaak.url).await?;
+            if current.kenmerken.contains(&finished) {
+                return Ok(());
+            }
+            parts = Parts::plan(self, &zaken, &current.zaaktype, Some(&current), message).await?;
         }
-        parts.write(&zaken, &zaak.url).await
+        parts.write(&zaken, &zaak.url).await?;
+        // Without a status after them, nothing else tells an ended role from one never written.
+        if !message.rollen.is_empty() && !message.sets_status() {
+            mark_finished(&zaken, &zaak.url, &finished).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn change(
@@ -146,6 +157,21 @@ impl Translation {
         }
         parts.write(&zaken, &zaak.url).await
     }
+}
+
+/// A closed zaak takes no marker, and no role either. Hold the zaak's lock.
+async fn mark_finished(zaken: &Zaken, zaak: &Url, marker: &Kenmerk) -> Result<()> {
+    let (service, wanted) = (zaken.service(), OnceLock::new());
+    let find = || async {
+        let mut current = zaken.zaak(zaak).await?;
+        let is_done = current.is_closed() || current.kenmerken.contains(marker);
+        current.kenmerken.push(marker.clone());
+        wanted.get_or_init(|| variables! { "kenmerken": current.kenmerken });
+        Ok(is_done.then(|| zaak.clone()))
+    };
+    let mark =
+        || async { service.patch(zaak).body(&wanted.get()).send().await.map(|_| zaak.clone()) };
+    service.context().ensure("finished", find, mark).await.map(drop)
 }
 
 /// The marker goes in the same request, so a late resend does not undo a later change.

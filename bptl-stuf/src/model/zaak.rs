@@ -71,6 +71,11 @@ impl Zaak {
         Self { zaak_identificatie: number.trim().to_owned(), ..Self::default() }
     }
 
+    /// An `einddatum` counts, since it sets the eindstatus.
+    pub fn sets_status(&self) -> bool {
+        !self.statussen.is_empty() || self.einddatum.is_some()
+    }
+
     pub fn read(object: &Element) -> Result<Self> {
         let mut zaak = Self::read_with_nulls(object)?;
         zaak.zaak_details = filled(zaak.zaak_details);

@@ -1,8 +1,13 @@
 //! `stuf.get-persoon`
 
-pub use bptl_brp::units::get_persoon::{Input, Output};
-use bptl_brp::{PERSON_NOT_FOUND, model::Persoon};
-use bptl_core::{Context, Error, Result, Spec, WorkUnit, async_trait};
+pub use bptl_brp::units::get_persoon::Input;
+use bptl_brp::{
+    PERSON_NOT_FOUND,
+    model::{Gegevens, Persoon},
+};
+use bptl_core::{Context, Error, Result, Spec, Variables, WorkUnit, async_trait};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::bad_answer;
 use crate::{BG, client::Client, persoon::Question};
@@ -10,6 +15,26 @@ use crate::{BG, client::Client, persoon::Question};
 /// Reads chosen fields of a person with StUF-BG.
 #[derive(Debug, Clone, Copy)]
 pub struct GetPersoon;
+
+/// The variables that [`GetPersoon`] sets: those of `brp.get-persoon` without
+/// `verblijftNietOpAdres`, which StUF-BG cannot tell.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Output {
+    /// The BSN and those of the fields asked for that have a value, in the BRP's form. A date has a
+    /// `type`, and only the type `Datum` has a whole `datum`.
+    pub persoon: Variables,
+    /// Whether the person has restricted disclosure to third parties, or the register withholds
+    /// that flag. The fields come all the same.
+    pub geheimhouding: bool,
+    /// Whether the person has died.
+    pub overleden: bool,
+    /// Why the record is no longer kept up, by the codes of `brp.get-persoon`. Null while it is.
+    pub opschorting: Option<String>,
+    /// The fields that are under investigation, as dotted paths.
+    pub in_onderzoek: Vec<String>,
+}
 
 #[async_trait]
 impl WorkUnit for GetPersoon {
@@ -39,6 +64,8 @@ impl WorkUnit for GetPersoon {
         fields.insert("burgerservicenummer".to_owned(), bsn.expose().into());
         let persoon = Persoon::try_from(fields).map_err(Error::bad_response)?;
         persoon.bsns().iter().for_each(|bsn| cx.note_subject(bsn));
-        Ok(persoon.into_gegevens())
+        let Gegevens { persoon, geheimhouding, overleden, opschorting, in_onderzoek, .. } =
+            persoon.into_gegevens();
+        Ok(Output { persoon, geheimhouding, overleden, opschorting, in_onderzoek })
     }
 }

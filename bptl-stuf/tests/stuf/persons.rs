@@ -84,10 +84,12 @@ async fn the_output_is_that_of_the_brp_for_each_kind_of_date() {
             "geslacht": { "code": "V", "omschrijving": "vrouw" }, "geheimhoudingPersoonsgegevens": true,
             "verblijfplaats": { "type": "Adres", "verblijfadres": { "huisnummer": 7 } },
         }));
-        let expected = host
+        let mut expected = host
             .run("brp.get-persoon", variables! { "burgerservicenummer": BSN, "fields": fields })
-            .await;
-        assert_eq!(json!(found.unwrap()), json!(expected.unwrap()));
+            .await
+            .unwrap();
+        expected.remove("verblijftNietOpAdres");
+        assert_eq!(json!(found.unwrap()), json!(expected));
         assert!(!sent(&host.requests()[0]).text.contains("voornamen"));
     }
 }
@@ -116,6 +118,16 @@ async fn warnings_come_unasked_and_an_ex_partner_only_when_asked_for() {
             json!([true, ["naam.voornamen"], null])
         );
     }
+}
+
+#[tokio::test]
+async fn an_address_in_doubt_is_flagged_without_a_claim_that_the_person_lives_there() {
+    let content = r#"<verblijfsadres><aoa.huisnummer>7</aoa.huisnummer></verblijfsadres>
+                     <inOnderzoek groepsnaam="Verblijfsplaats">J</inOnderzoek>"#;
+    let field = "verblijfplaats.verblijfadres.huisnummer";
+    let found = ask(person(content), field).await.0.unwrap();
+    assert!(found["inOnderzoek"].as_array().unwrap().contains(&json!(field)));
+    assert!(!found.contains_key("verblijftNietOpAdres"));
 }
 
 #[tokio::test]

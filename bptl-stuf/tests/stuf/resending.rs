@@ -34,3 +34,37 @@ async fn it_finishes_a_zaak_that_was_left_half_made() {
         assert_eq!(rig.list(collection).await.len(), 1, "{collection}");
     }
 }
+
+#[tokio::test]
+async fn without_a_status_it_brings_back_no_ended_role() {
+    let rig = Rig::new("").await;
+    let [old, new] = ["999993653", "999992314"].map(|bsn| person("heeftAlsBelanghebbende", bsn));
+    rig.post(create("1", &old)).await.assert_acknowledged();
+    rig.post(change("2", &old, &new)).await.assert_acknowledged();
+    rig.writes();
+
+    rig.post(create("3", &old)).await.assert_acknowledged();
+    let rig = rig.restarted("");
+    rig.post(create("1", &old)).await.assert_acknowledged();
+    assert_eq!(rig.writes(), 0);
+    let answer = rig.post(question("zakLv01", NUMBER)).await;
+    assert_eq!(answer.values("inp.bsn"), ["999992314"]);
+    assert!(answer.values("kenmerk/kenmerk").is_empty());
+}
+
+#[tokio::test]
+async fn without_a_status_it_finishes_a_half_made_zaak_once() {
+    let rig = Rig::new("").await;
+    let [old, new] = ["999993653", "999992314"].map(|bsn| person("heeftAlsBelanghebbende", bsn));
+    rig.zgw.fail("POST /rollen", Fault::Before(503), 1);
+    rig.post(create("1", &old)).await.assert_fault("StUF046", "503");
+    rig.post(create("2", &old)).await.assert_acknowledged();
+    for collection in ["zaken", "rollen"] {
+        assert_eq!(rig.list(collection).await.len(), 1, "{collection}");
+    }
+
+    rig.post(change("3", &old, &new)).await.assert_acknowledged();
+    rig.writes();
+    rig.post(create("1", &old)).await.assert_acknowledged();
+    assert_eq!(rig.writes(), 0);
+}
