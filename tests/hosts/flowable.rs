@@ -14,7 +14,14 @@ use crate::{
     models,
 };
 
-cases!(CASES: a_case_runs_by_external_worker, a_case_runs_by_http_task, parallel_jobs_of_one_instance_all_run, a_binary_variable_is_a_file, options_that_hide_the_variables_are_an_incident);
+cases!(CASES:
+    a_case_runs_by_external_worker,
+    a_case_runs_by_http_task,
+    parallel_jobs_of_one_instance_all_run,
+    a_binary_variable_is_a_file,
+    options_that_hide_the_variables_are_an_incident,
+    a_timeout_longer_than_the_topics_is_an_incident,
+);
 
 fn application() -> Variables {
     variables! { "organisatieRSIN": "002220647", "catalogusDomein": "DEMO", "zaaktypeIdentificatie": "VERGUNNING", "statusVolgnummer": "2", "omschrijving": "Verleend" }
@@ -122,6 +129,19 @@ async fn options_that_hide_the_variables_are_an_incident(engine: Engine) -> Resu
     let id =
         engine.start_process(&key, &variables! { "zaakUrl": "https://zaken.example/" }).await?;
     assert!(engine.incident(&id).await?.0.contains("passes only `bptlOptions`"));
+    Ok(())
+}
+
+async fn a_timeout_longer_than_the_topics_is_an_incident(engine: Engine) -> Result<()> {
+    let worker = engine.worker(&["act"]).await?;
+    let id =
+        engine.start_with("act", variables! { "timeout": "2h" }, variables! { "n": "0" }).await?;
+    let (message, _) = engine.incident(&id).await?;
+    assert!(
+        message.starts_with("[configuration]") && message.contains("cannot extend a lease"),
+        "{message}"
+    );
+    assert!(worker.runs().keys.is_empty());
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use std::{
 use bptl::{
     Result, Variables, async_trait,
     http::{Method, Request, Response},
-    inbox::{DeliveryState, Desk, HumanTask, Inbox, Operation, Person, Query, State},
+    inbox::{DeliveryState, Desk, HumanTask, Inbox, Operation, Person, Query, State, code},
     service::{Body, HttpTransport, Transport, TransportError},
     store::{Store, StoreConfig},
     variables,
@@ -29,6 +29,8 @@ use crate::{
 
 cases!(CASES:
     user_tasks_are_indexed_claimed_and_completed,
+    a_task_with_a_form_key_is_completed_only_with_a_form_here,
+    a_delegated_task_is_completed_only_once_it_is_resolved,
     the_index_follows_changes_in_two_requests_an_interval,
     an_outcome_whose_answer_is_lost_reaches_its_process_once,
     parallel_waits_each_get_their_own_outcome,
@@ -72,7 +74,8 @@ struct Office {
 }
 
 impl Office {
-    /// In `steps`, `USER` is a user task, and `ASK` a human task with its wait.
+    /// In `steps`, `USER` is a user task, `FORM` one with a form key, and `ASK` a human task with
+    /// its wait.
     async fn open(mut engine: Engine, steps: &[&str]) -> Result<Self> {
         let (key, group, prefix) = (
             engine.name("process"),
@@ -86,6 +89,7 @@ impl Office {
             models::task(engine.kind, &engine.name("inbox.create-task"), &Variables::new(), "");
         let steps = steps.iter().flat_map(|step| match *step {
             "USER" => vec![user.clone()],
+            "FORM" => vec![user.replace("/>", &format!(r#" {prefix}:formKey="toets"/>"#))],
             "ASK" => vec![ask.clone(), models::WAIT.to_owned()],
             "WAIT" => vec![models::WAIT.to_owned()],
             other => vec![other.replace("ASK", &ask.replacen("ID", "ask", 1))],
@@ -214,6 +218,45 @@ async fn user_tasks_are_indexed_claimed_and_completed(engine: Engine) -> Result<
     winner.act(&task.id, Operation::Complete { output: variables! { "akkoord": true } }).await?;
     assert_eq!(office.engine.ended(&instance).await?["akkoord"], true);
     office.listed(0).await.and(office.instances(0).await)
+}
+
+async fn a_task_with_a_form_key_is_completed_only_with_a_form_here(engine: Engine) -> Result<()> {
+    // Only the first step has a form in the configuration.
+    let office = Office::open(engine, &["FORM", "FORM"]).await?;
+    office.start().await?;
+    let (desk, _running) = (office.desk(&office.engine.name("dirk")), office.run());
+    let first = office.listed(1).await?.remove(0);
+    assert_eq!(first.engine_form.as_deref(), Some("toets"));
+    desk.act(&first.id, Operation::Claim).await?;
+    desk.act(&first.id, Operation::Complete { output: variables! { "akkoord": true } }).await?;
+
+    let second = eventually("the next task", 90, async || {
+        Ok(desk.tasks(&Query::default()).await?.items.into_iter().find(|it| it.id != first.id))
+    })
+    .await?;
+    let claimed = desk.act(&second.id, Operation::Claim).await?;
+    assert_eq!((claimed.engine_form.as_deref(), claimed.ends_in_engine), (Some("toets"), true));
+    let refused = desk.act(&second.id, Operation::Complete { output: Variables::new() }).await;
+    assert_eq!(refused.unwrap_err().code(), code::ENDS_IN_ENGINE);
+    Ok(())
+}
+
+async fn a_delegated_task_is_completed_only_once_it_is_resolved(engine: Engine) -> Result<()> {
+    let office = Office::open(engine, &["USER"]).await?;
+    let (instance, _running) = (office.start().await?, office.run());
+    let task = office.listed(1).await?.remove(0);
+    let owner = office.desk(&office.engine.name("dirk"));
+    let complete = Operation::Complete { output: variables! { "akkoord": true } };
+    owner.act(&task.id, Operation::Claim).await?;
+
+    office.directly("delegate", &task.id).await?;
+    let refused = office.desk("carla").act(&task.id, complete.clone()).await;
+    assert_eq!(refused.unwrap_err().code(), code::ENDS_IN_ENGINE);
+
+    office.directly("resolve", &task.id).await?;
+    owner.act(&task.id, complete).await?;
+    assert_eq!(office.engine.ended(&instance).await?["akkoord"], true);
+    Ok(())
 }
 
 async fn the_index_follows_changes_in_two_requests_an_interval(engine: Engine) -> Result<()> {

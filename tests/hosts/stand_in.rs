@@ -32,6 +32,7 @@ pub struct State {
 #[derive(Clone)]
 pub enum Trouble {
     Answers(u16, Value),
+    AsksToWaitADay,
     Down,
     Hangs,
     StallsInBody,
@@ -215,6 +216,10 @@ impl Transport for StandIn {
         };
         let (status, reply) = match (trouble, &segments[..]) {
             (Some(Trouble::Answers(status, reply)), _) => (status, reply),
+            (Some(Trouble::AsksToWaitADay), _) => {
+                let busy = http::Response::builder().status(503).header("retry-after", "86400");
+                return Ok(busy.body(String::new().into()).unwrap());
+            }
             (Some(Trouble::Down), _) => {
                 return Err(TransportError::NotSent("connection refused".into()));
             }

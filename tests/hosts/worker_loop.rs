@@ -26,10 +26,13 @@ cases!(CASES:
     a_stalled_poll_is_given_up,
     stopping_takes_as_long_as_the_running_task,
     an_engine_that_is_down_or_refuses_is_asked_patiently,
+    a_huge_retry_after_is_capped,
+    counters_for_ids_need_a_namespace,
     a_lost_lease_stops_the_writes_and_leaves_one_zaak,
     a_killed_worker_leaves_one_whole_zaak,
     a_report_is_repeated_and_the_work_is_not,
     an_unanswered_report_holds_up_no_other_task,
+    a_burst_of_reports_takes_turns_but_not_for_long,
     a_result_that_the_engine_keeps_refusing_is_an_incident,
     an_unreadable_task_harms_no_other,
     a_callback_is_sent_once_and_only_where_allowed,
@@ -180,6 +183,37 @@ async fn an_engine_that_is_down_or_refuses_is_asked_patiently(engine: Engine) ->
     Ok(())
 }
 
+async fn a_huge_retry_after_is_capped(engine: Engine) -> Result<()> {
+    for call in ["fetchAndLock", "complete"] {
+        engine.stand_in().trouble(call, 1, Trouble::AsksToWaitADay);
+    }
+    let id = act(&engine, "0").await?;
+    let (_worker, started) = (engine.worker(&["act"]).await?, Instant::now());
+    engine.ended(&id).await?;
+    // 15 s before the next fetch, and 5 s before the next report.
+    assert_eq!(started.elapsed().as_secs(), 20);
+    Ok(())
+}
+
+async fn counters_for_ids_need_a_namespace(mut engine: Engine) -> Result<()> {
+    // The stand-in's ids are counters, and it gives no creation time.
+    let namespace = std::mem::take(&mut engine.config.namespace);
+    let (id, mut without) = (act(&engine, "0").await?, engine.worker(&["act"]).await?);
+    let (message, job) = engine.incident(&id).await?;
+    assert!(
+        message.starts_with("[configuration]") && message.contains("needs a `namespace`"),
+        "{message}"
+    );
+    without.stop().await;
+    assert!(without.runs().keys.is_empty());
+
+    engine.config.namespace = namespace;
+    let _worker = engine.worker(&["act"]).await?;
+    engine.retry(&job).await?;
+    assert_eq!(engine.ended(&id).await?["done"], true);
+    Ok(())
+}
+
 async fn on_standard_server(engine: &Engine, backend: &Backend) -> Result<Rig> {
     engine
         .worker_on(engine.host(&["zaken.create-zaak"]).backend(backend.clone().standard_only(true)))
@@ -245,6 +279,21 @@ async fn an_unanswered_report_holds_up_no_other_task(engine: Engine) -> Result<(
     assert!(started.elapsed() < SECOND * 2);
     engine.ended(&stuck).await?;
     assert_eq!(worker.runs().keys.len(), 2);
+    Ok(())
+}
+
+async fn a_burst_of_reports_takes_turns_but_not_for_long(mut engine: Engine) -> Result<()> {
+    engine.config.concurrency = 100.try_into().ok();
+    for _ in 0..100 {
+        act(&engine, "1").await?;
+    }
+    // No report is answered, so each one that is sent holds a connection.
+    engine.stand_in().trouble("complete", ALWAYS, Trouble::Hangs);
+    let _worker = engine.worker(&["act"]).await?;
+    sleep(SECOND + SECOND / 100).await;
+    assert_eq!(engine.stand_in().calls("complete").len(), 32);
+    sleep(SECOND / 10).await;
+    assert_eq!(engine.stand_in().calls("complete").len(), 100);
     Ok(())
 }
 

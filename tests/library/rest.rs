@@ -1,17 +1,18 @@
 //! The REST host and hooks, over real connections.
 
-use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, sync::Arc, time::Duration};
 
 use bptl::{
-    Error, Spec,
+    Context, Error, Spec,
     server::{CallerConfig, HookConfig, Host},
-    testkit::{Fault, TestHost},
+    testkit::{Fault, HostBuilder, TestHost},
     variables,
 };
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
+    sync::Barrier,
 };
 
 use crate::support::*;
@@ -33,11 +34,14 @@ struct Served {
 }
 
 async fn served(callers: &str) -> Served {
+    served_on(configured(TOPICS), callers).await
+}
+
+async fn served_on(host: HostBuilder, callers: &str) -> Served {
     let refuse = |_, (): ()| async {
         Err::<(), _>(Error::business("too-young", "no").with_variables(variables! { "age": 17 }))
     };
-    let host =
-        configured(TOPICS).unit(Spec::new("acme.refuse").function(refuse)).build().await.unwrap();
+    let host = host.unit(Spec::new("acme.refuse").function(refuse)).build().await.unwrap();
     let (callers, hooks): (BTreeMap<String, CallerConfig>, BTreeMap<String, HookConfig>) =
         (toml::from_str(callers).unwrap(), toml::from_str(HOOKS).unwrap());
     let (rest, listener) = (
@@ -191,6 +195,36 @@ async fn a_dropped_connection_does_not_cancel_the_work() {
     drop(stream);
     served.rest.finish(Duration::from_secs(30)).await;
     assert_eq!(served.zaken().await, 1);
+}
+
+#[tokio::test]
+async fn after_the_drain_a_running_task_starts_no_write() {
+    let meeting = Arc::new(Barrier::new(2));
+    let shared = meeting.clone();
+    let late = move |cx: Context, (): ()| {
+        let meeting = shared.clone();
+        async move {
+            // Once to show that it runs, and once to be let go.
+            meeting.wait().await;
+            meeting.wait().await;
+            cx.may_write(Duration::ZERO)
+        }
+    };
+    let host = configured(&format!("{TOPICS}topics.late.unit = 'acme.late'"))
+        .unit(Spec::new("acme.late").writes("Writes again.").function(late));
+    let served = served_on(host, CALLERS).await;
+    let stop = async {
+        meeting.wait().await;
+        let drain = Duration::from_millis(10);
+        let let_go = async {
+            tokio::time::sleep(drain * 2).await;
+            meeting.wait().await;
+        };
+        tokio::join!(biased; served.rest.finish(drain), let_go);
+    };
+    let request = json!({ "topic": "late", "idempotencyKey": "k" });
+    let ((status, body), ()) = tokio::join!(served.run(APS, request), stop);
+    assert!(status == 503 && body["code"] == bptl::code::STOPPED, "{status} {body}");
 }
 
 #[tokio::test]

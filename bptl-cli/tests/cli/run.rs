@@ -109,3 +109,18 @@ fn files_work_as_windows_saves_them_and_paths_count_from_the_configuration() {
     );
     assert!(ran.succeeded().contains("ZAAK-2026-0000000001"));
 }
+
+#[test]
+fn a_secret_in_a_variable_may_end_in_a_line_break() {
+    let (sandbox, secret) = (Sandbox::start(&[]), bptl::testkit::Client::Superuser.secret());
+    sandbox.edit_config(|text| text.replace(&format!("\"{secret}\""), "{ env = 'ZGW_SECRET' }"));
+    let variables = sandbox.config.with_file_name("zaak.json");
+    std::fs::write(&variables, NEW_ZAAK).unwrap();
+    let status_with = |value: &str| {
+        let mut run = command(&["run", "zaken.create-zaak"]);
+        run.arg("--config").arg(&sandbox.config).arg("--vars").arg(&variables);
+        run.env("ZGW_SECRET", value).output().unwrap().status.code()
+    };
+    assert_eq!(status_with(&format!("{secret}x")), Some(1));
+    assert_eq!(status_with(&format!("{secret}\n")), Some(0));
+}

@@ -1,9 +1,9 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use bptl_core::{Result, Secret};
+use bptl_core::{Entry, Journal, Result, Secret};
 use bptl_store::{Store, StoreConfig};
 
-use crate::{databases::psql, servers::Server};
+use crate::{TestDatabase, databases::psql, key, servers::Server};
 
 pub async fn tls_checks_the_server_and_a_password_stays_secret() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
@@ -45,5 +45,19 @@ pub async fn tls_checks_the_server_and_a_password_stays_secret() -> Result<()> {
         let error = refused.unwrap_err().to_string();
         assert!(error.contains(part) && !error.contains("hunter2"), "{error}");
     }
+    Ok(())
+}
+
+pub async fn a_statement_has_a_time_out_on_the_server() -> Result<()> {
+    let database = TestDatabase::postgres();
+    let store = database.open()?;
+    store.put(key("first"), Entry::Started).await?;
+    // A default is worked out in the session that writes the row.
+    database.run(
+        "ALTER TABLE bptl_journal ADD setting TEXT DEFAULT current_setting('statement_timeout')",
+    );
+    store.put(key("second"), Entry::Started).await?;
+    let setting = format!("SELECT setting FROM bptl_journal WHERE key = '{}'", key("second"));
+    assert_eq!(database.read(&setting).trim(), "10s");
     Ok(())
 }

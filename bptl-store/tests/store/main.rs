@@ -67,6 +67,8 @@ fn main() {
         alone!(formats::bad_settings_are_named),
         #[cfg(unix)]
         alone!(connecting::tls_checks_the_server_and_a_password_stays_secret, POSTGRES),
+        #[cfg(unix)]
+        alone!(connecting::a_statement_has_a_time_out_on_the_server, POSTGRES),
         alone!(durability::a_crashed_database_loses_no_entry_and_no_lock, POSTGRES),
         alone!(durability::a_full_disk_loses_no_entry_on_postgres, POSTGRES, MAY_MOUNT),
         alone!(durability::a_full_disk_loses_no_entry_on_sqlite, MAY_MOUNT),
