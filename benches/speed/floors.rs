@@ -4,7 +4,7 @@ use std::process::Command;
 
 use axum::{Json, Router, http::StatusCode, routing::post, serve::ListenerExt};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 
 /// This program, in one of its hidden roles.
@@ -15,19 +15,22 @@ pub fn command(arguments: &[&str]) -> Command {
 }
 
 /// Fetches 100 tasks, completes them at once, and starts again.
-pub async fn work(engine: &str) -> ! {
+pub async fn work(engine: &str, topic: &str) -> ! {
     #[derive(Deserialize)]
     struct Locked {
         id: String,
     }
-    const FETCH: &str = r#"{"workerId":"w","maxTasks":100,"asyncResponseTimeout":20000,"topics":[{"topicName":"noop","lockDuration":30000}]}"#;
+    let fetch = json!({
+        "workerId": "w", "maxTasks": 100, "asyncResponseTimeout": 20000, "topics": [{ "topicName": topic, "lockDuration": 30000 }],
+    });
+    let fetch: &str = fetch.to_string().leak();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
     let post = |path: &str, body: &'static str| {
         let request = client.post(format!("{engine}/external-task/{path}"));
         request.header("content-type", "application/json").body(body).send()
     };
     loop {
-        let answer = post("fetchAndLock", FETCH).await.unwrap().bytes().await.unwrap();
+        let answer = post("fetchAndLock", fetch).await.unwrap().bytes().await.unwrap();
         let tasks: Vec<Locked> = serde_json::from_slice(&answer).unwrap();
         let complete =
             |task: &Locked| post(&format!("{}/complete", task.id), r#"{"workerId":"w"}"#);

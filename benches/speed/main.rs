@@ -48,8 +48,8 @@ struct Options {
     /// One round at a fiftieth of the size, to see that all works
     #[arg(long)]
     trial: bool,
-    #[arg(long, hide = true, value_name = "ENGINE_URL")]
-    bare_worker: Option<String>,
+    #[arg(long, hide = true, num_args = 2, value_names = ["ENGINE_URL", "TOPIC"])]
+    bare_worker: Vec<String>,
     #[arg(long, hide = true)]
     bare_server: bool,
     #[arg(long, hide = true, value_name = "JSON")]
@@ -82,7 +82,7 @@ enum Benchmark {
     Case,
     /// The same with 16 at once
     Crowd,
-    /// No-op tasks on a real engine, beside the JavaScript and Java clients
+    /// No-op tasks on a real engine, beside the JavaScript and Java clients and a bare loop
     Engine,
     /// What the task log costs a worker on a real engine
     Log,
@@ -122,8 +122,8 @@ impl Options {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let options = Options::parse();
-    if let Some(engine) = &options.bare_worker {
-        floors::work(engine).await;
+    if let [engine, topic] = &options.bare_worker[..] {
+        floors::work(engine, topic).await;
     }
     if options.bare_server {
         floors::serve().await;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use bptl::{Result, Timestamp};
-use bptl_benches::{RealEngine, Samples, heading, milliseconds, row};
+use bptl_benches::{RealEngine, Samples, heading, row};
 
 use crate::{Options, workers::Worker};
 
-const WORKERS: [Worker; 3] = [Worker::Bptl(1), Worker::JavaScript, Worker::Java];
+const WORKERS: [Worker; 4] = [Worker::Bptl(1), Worker::JavaScript, Worker::Java, Worker::BareLoop];
 
 /// When each instance of a process started and ended, in milliseconds, the first to end first.
 async fn history(engine: &RealEngine, key: &str) -> Result<Vec<[f64; 2]>> {
@@ -22,54 +22,57 @@ async fn history(engine: &RealEngine, key: &str) -> Result<Vec<[f64; 2]>> {
     Ok(engine.get(&path).await?.as_array().unwrap().iter().map(times).collect())
 }
 
-/// Tasks a second, the mean delay of a lone task, CPU a task, and memory.
+/// The mean delay of tasks that arrive after random pauses of up to `pause` milliseconds.
+async fn delay(engine: &RealEngine, key: &str, tasks: usize, pause: u64) -> Result<f64> {
+    for _ in 0..tasks {
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(..pause))).await;
+        engine.start(key).await?;
+    }
+    engine.drained(key).await?;
+    let times = history(engine, key).await?;
+    Ok(times.iter().map(|[start, end]| end - start).sum::<f64>() / times.len() as f64)
+}
+
+/// Tasks a second, the delay in a stream and in a trickle, and memory.
 async fn round(options: &Options, engine: &RealEngine, worker: Worker) -> Result<[f64; 4]> {
     // A topic of its own, since the last poll of a killed worker stays open.
     let topic = format!("t{:016x}", fastrand::u64(..));
-    let (backlog, lone) = (format!("{topic}-backlog"), format!("{topic}-lone"));
-    for key in [&backlog, &lone] {
+    let keys = ["backlog", "stream", "trickle"].map(|name| format!("{topic}-{name}"));
+    for key in &keys {
         engine.deploy(key, &[&topic]).await?;
     }
-    let size = options.size(2000);
+    let ([backlog, stream, trickle], size) = (&keys, options.size(2000));
     for _ in 0..size {
-        engine.start(&backlog).await?;
+        engine.start(backlog).await?;
     }
     let url = engine.root().to_string();
     let (process, _config) = worker.start(options, url.trim_end_matches('/'), &topic);
-    engine.drained(&backlog).await?;
-    let cpu = milliseconds(process.cpu()) * 1e3 / size as f64;
-    for _ in 0..options.size(30) {
-        engine.start(&lone).await?;
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(..20))).await;
-        engine.drained(&lone).await?;
-    }
+    engine.drained(backlog).await?;
+    let in_stream = delay(engine, stream, options.size(300), 4).await?;
+    let in_trickle = delay(engine, trickle, options.size(80), 60).await?;
     // The first quarter lets a client's compiler warm up.
-    let warm = history(engine, &backlog).await?.split_off(size / 4);
+    let warm = history(engine, backlog).await?.split_off(size / 4);
     let rate = warm.len() as f64 * 1e3 / (warm[warm.len() - 1][1] - warm[0][1]);
-    let lone = history(engine, &lone).await?;
-    let delay = lone.iter().map(|[start, end]| end - start).sum::<f64>() / lone.len() as f64;
-    Ok([rate, delay, cpu, process.peak_megabytes()])
+    Ok([rate, in_stream, in_trickle, process.peak_megabytes()])
 }
 
 pub async fn run(options: &Options, url: &str) -> Result<()> {
-    let (engine, rounds) = (RealEngine::at(url)?, options.rounds(5));
+    let (engine, rounds) = (RealEngine::at(url)?, options.rounds(7));
     // The engine's compiler warms up.
     round(options, &engine, WORKERS[0]).await?;
     let mut figures = WORKERS.map(|_| <[Samples; 4]>::default());
-    for at in (0..rounds).flat_map(|round| (0..3).map(move |turn| (round + turn) % 3)) {
+    let turns = |round| (round..round + WORKERS.len()).map(|turn| turn % WORKERS.len());
+    for at in (0..rounds).flat_map(turns) {
         let values = round(options, &engine, WORKERS[at]).await?;
         figures[at].iter_mut().zip(values).for_each(|(samples, value)| samples.push(value));
     }
     heading(
-        &format!(
-            "A backlog of {} no-op tasks, and then lone ones, {rounds} rounds",
-            options.size(2000)
-        ),
+        &format!("No-op tasks on a real engine, {rounds} rounds"),
         &[
             "Worker",
-            "Tasks a second",
-            "Arrival to completion, ms",
-            "CPU a task with start-up, µs",
+            "Tasks a second from a backlog",
+            "Delay in a stream, ms",
+            "Delay in a trickle, ms",
             "Peak memory, MB",
         ],
     );

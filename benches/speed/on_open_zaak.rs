@@ -127,6 +127,6 @@ pub async fn one_at_a_time(options: &Options, url: &str) -> Result<()> {
 }
 
 pub async fn many_at_once(options: &Options, url: &str) -> Result<()> {
-    let ways = [Way::Original, Way::Ours, Way::WithoutRegistreren];
-    compare(&open(url).await?, &ways, Duration::ZERO, options.size(16), options.rounds(5)).await
+    let ways = [Way::Original, Way::Ours, Way::WithoutRegistreren, Way::Writes];
+    compare(&open(url).await?, &ways, Duration::ZERO, options.size(16), options.rounds(8)).await
 }

@@ -55,7 +55,7 @@ impl Worker {
                 "java",
                 &["-cp", "target/java/classes:target/java/dependency/*", "bptl.Worker"],
             ),
-            Self::BareLoop => floors::command(&["--bare-worker", engine]),
+            Self::BareLoop => floors::command(&["--bare-worker", engine, topic]),
         };
         (Process::start(command), config)
     }

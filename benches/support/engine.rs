@@ -9,16 +9,20 @@ use serde_json::{Value, json};
 
 /// A BPMN process that has an external task for each topic, in a row.
 pub fn process_model(key: &str, topics: &[&str]) -> String {
-    let task = |(at, topic)| {
-        format!(r#"<serviceTask id="s{at}" camunda:type="external" camunda:topic="{topic}"/>"#)
-    };
+    let external = |topic| format!(r#"camunda:type="external" camunda:topic="{topic}""#);
+    service_tasks(key, &Vec::from_iter(topics.iter().map(external)))
+}
+
+/// A BPMN process of service tasks in a row, each with its attributes.
+pub fn service_tasks(key: &str, tasks: &[String]) -> String {
+    let task = |(at, attributes)| format!(r#"<serviceTask id="s{at}" {attributes}/>"#);
     let flow =
         |at| format!(r#"<sequenceFlow id="f{at}" sourceRef="s{at}" targetRef="s{}"/>"#, at + 1);
-    let steps: Vec<_> = (1..).zip(topics).map(task).chain((0..=topics.len()).map(flow)).collect();
+    let steps: Vec<_> = (1..).zip(tasks).map(task).chain((0..=tasks.len()).map(flow)).collect();
     format!(
         r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:camunda="http://camunda.org/schema/1.0/bpmn" targetNamespace="bench">
         <process id="{key}" isExecutable="true"><startEvent id="s0"/><endEvent id="s{}"/>{}</process></definitions>"#,
-        topics.len() + 1,
+        tasks.len() + 1,
         steps.join("\n")
     )
 }

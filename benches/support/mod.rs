@@ -4,6 +4,6 @@ mod engine;
 mod figures;
 mod process;
 
-pub use engine::{RealEngine, process_model};
+pub use engine::{RealEngine, process_model, service_tasks};
 pub use figures::{Samples, heading, milliseconds, row};
 pub use process::{Process, own_cpu};

@@ -39,6 +39,8 @@ pub mod duration;
 mod error;
 mod executor;
 pub mod files;
+#[doc(hidden)]
+pub mod internal;
 mod key;
 mod noop;
 mod observe;

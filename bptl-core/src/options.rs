@@ -32,6 +32,11 @@ pub struct TaskOptions {
 }
 
 impl TaskOptions {
+    /// The variable that `key` starts with, which a host must fetch.
+    pub fn key_variable(&self) -> Option<&str> {
+        self.key.as_ref()?.split('.').next()
+    }
+
     /// Reads settings as a model gives them: any may be text, `errors` separated by commas. Empty
     /// ones are left out.
     pub fn read<N: AsRef<str>>(settings: impl IntoIterator<Item = (N, Value)>) -> Result<Self> {

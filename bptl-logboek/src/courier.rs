@@ -44,7 +44,7 @@ impl Courier {
         Ok(())
     }
 
-    async fn send(&self, content: Vec<u8>) -> Result<()> {
+    pub async fn send(&self, content: Vec<u8>) -> Result<()> {
         let mut call = Call::new(Method::POST, self.collector.root().join("v1/traces"));
         call.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         call.body = content.into();

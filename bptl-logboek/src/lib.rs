@@ -104,6 +104,11 @@ impl Logboek {
         Ok(Self { parts, _stops_when_dropped: Arc::new(stop.drop_guard()) })
     }
 
+    /// Sends the collector a batch without records.
+    pub async fn ping(&self) -> Result<()> {
+        self.parts.courier.send(br#"{"resourceSpans":[]}"#.into()).await
+    }
+
     /// The `dpl.core.data_subject_id` under which this person's records can be found.
     pub fn pseudonym(&self, subject: impl Into<Subject>) -> String {
         self.parts.queue.records.pseudonyms.of(&subject.into())

@@ -25,11 +25,13 @@ use axum::{
     http::HeaderMap,
     routing::{get, post},
 };
-use bptl_core::{CancellationToken, Error, Executor, Outcome, Result, Task, Verdict, code};
+use bptl_core::{
+    CancellationToken, Error, Executor, Outcome, Result, Task, Verdict, code,
+    internal::{self, TaskTracker},
+};
 pub use config::{CallerConfig, HookConfig};
 pub use serve::serve;
 use tokio::sync::Semaphore;
-use tokio_util::task::TaskTracker;
 
 /// The most tasks that run at once. Further requests get 503.
 const MAX_TASKS: usize = 512;
@@ -100,11 +102,7 @@ impl Host {
     /// new write.
     pub async fn finish(&self, drain: std::time::Duration) {
         let Shared { tasks, stop, executor, .. } = &*self.0;
-        tasks.close();
-        let _ = tokio::time::timeout(drain, tasks.wait()).await;
-        // Also with nothing running: a request whose body is still on its way must not write.
-        stop.cancel();
-        let _ = tokio::time::timeout(executor.longest_write(), tasks.wait()).await;
+        internal::finish(tasks, drain, stop, executor.longest_write()).await;
     }
 
     /// As a task of its own, so that a dropped connection does not cancel the work.

@@ -5,10 +5,14 @@ use std::{
     time::Duration,
 };
 
-use bptl_core::{CancellationToken, Error, Executor, Result, Topic, schema, service::Transport};
+use bptl_core::{
+    CancellationToken, Error, Executor, Result, Topic,
+    internal::{self, TaskTracker},
+    schema,
+    service::Transport,
+};
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
-use tokio_util::task::TaskTracker;
 
 use crate::{
     Engine, EngineHealth, Engines, Health, Polling, Subscription, WorkerConfig,
@@ -206,13 +210,10 @@ impl Worker {
         });
         tracing::info!(worker = id, "the worker has started");
         lanes.into_iter().for_each(|start| drop(shared.jobs.spawn(start(shared.clone()))));
-        shared.jobs.close();
         shutdown.await;
-        for (signal, wait) in [(&shared.closing, drain), (&shared.stop, last_wait)] {
-            signal.cancel();
-            if tokio::time::timeout(wait, shared.jobs.wait()).await.is_ok() {
-                return tracing::info!("the worker has stopped");
-            }
+        shared.closing.cancel();
+        if internal::finish(&shared.jobs, drain, &shared.stop, last_wait).await {
+            return tracing::info!("the worker has stopped");
         }
         tracing::warn!(
             tasks = shared.jobs.len(),

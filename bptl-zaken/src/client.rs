@@ -216,7 +216,13 @@ impl Zaken {
         zaak: &Url,
         document: &Url,
     ) -> Result<Option<ZaakInformatieobject>> {
-        let links = self.documenten(zaak, Some(&any_version(document))).await?;
+        let links = match self.documenten(zaak, Some(&any_version(document))).await {
+            // Open Zaak fails on a filter by a document that it does not have.
+            Err(error) if error.status().is_some_and(|status| status == 500) => {
+                self.documenten(zaak, None).await?
+            }
+            links => links?,
+        };
         Ok(links.into_iter().find(|link| link.informatieobject.path() == document.path()))
     }
 

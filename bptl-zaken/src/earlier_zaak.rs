@@ -1,5 +1,7 @@
 //! Finding the zaak that an earlier delivery of a task made, by its marker.
 
+use std::collections::HashSet;
+
 use bptl_catalogi::{Catalogi, model::Zaaktype};
 use bptl_core::{Date, Error, Result, at_most_one, code, from_json, service::Request};
 use serde_json::Value;
@@ -7,7 +9,7 @@ use serde_json::Value;
 use crate::{
     MARKER_BRON, Zaken,
     model::{Kenmerk, Zaak, ZaakFields},
-    scan::{has_marker, scan},
+    scan::{Scanned, has_marker, identity, scan},
 };
 
 /// Kept in a service's cache, under the name of an addition of Open Zaak that the server lacks.
@@ -79,21 +81,33 @@ impl Search<'_> {
         }
     }
 
-    /// Reads all zaken of the period if they fit a page, and else those of the zaaktype.
+    /// Reads the first page of the period's zaken. Unless that is all, or all that is new since an
+    /// earlier task looked, it then reads those of the zaaktype.
     async fn by_scan(&self) -> Result<Vec<Zaak>> {
-        let is_marked = |zaak: &Value| has_marker(zaak, self.marker);
+        let (service, Family { catalogus, identificatie, .. }) =
+            (self.zaken.service(), self.family);
         let read = |found: Vec<Value>| from_json(found.into()).map_err(Error::bad_response);
+        let name = format!("{catalogus} {identificatie} {:?}", self.days());
+        let earlier = Scanned::without(self.marker, service, &name).await;
         let page = self.period().first_page().await?;
-        let mut found: Vec<_> = page.items.into_iter().filter(is_marked).collect();
-        if page.is_last || !found.is_empty() {
+        let head: Vec<_> = page.items.iter().map(identity).collect();
+        let mut found = page.items;
+        found.retain(|zaak| has_marker(zaak, self.marker));
+        let is_rest_known = earlier.is_some_and(|it| it.is_rest_of(&head, page.count));
+        if page.is_last || is_rest_known || !found.is_empty() {
             return read(found);
         }
+        let mut markers = Some(HashSet::new());
         // Not from the cache: another worker may have used a version that was published just now.
-        let Family { catalogus, identificatie, .. } = self.family;
         for version in Catalogi::of(self.zaken.cx())?.versions(catalogus, identificatie).await? {
             let request = self.period().query("zaaktype", &version.url);
             let name = format!("{} {:?}", version.url, self.days());
-            found.extend(scan(self.zaken.service(), &name, request, self.marker).await?);
+            let findings = scan(service, &name, request, self.marker).await?;
+            found.extend(findings.marked);
+            markers = markers.zip(findings.markers).map(|(all, more)| &all | &more);
+        }
+        if let Some((count, markers)) = page.count.zip(markers) {
+            service.keep(&name, Scanned::new(head, count, markers)).await;
         }
         read(found)
     }

@@ -3,18 +3,26 @@
 //! A scan that reaches the end is remembered. A later one stops early only if the list is the
 //! remembered one with new zaken in front, as its order and its count must both show.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use bptl_core::{Key, Result, Service, service::Request};
 use serde_json::Value;
 
 use crate::{MARKER_BRON, model::Kenmerk};
 
-/// A list that was read to its end, in hashes.
-#[derive(Default)]
-struct Scanned {
+/// What is known of a list, in hashes.
+pub(crate) struct Scanned {
+    /// All of its zaken, or those in front.
     zaken: HashSet<Key>,
+    count: usize,
     markers: HashSet<Key>,
+}
+
+/// The outcome of a scan.
+pub(crate) struct Findings {
+    pub marked: Vec<Value>,
+    /// All markers in the list, unless it changed during the scan.
+    pub markers: Option<HashSet<Key>>,
 }
 
 fn hash(text: &str) -> Key {
@@ -31,46 +39,59 @@ pub(crate) fn has_marker(zaak: &Value, marker: &Kenmerk) -> bool {
     markers(zaak).any(|other| other == marker.kenmerk)
 }
 
+pub(crate) fn identity(zaak: &Value) -> Key {
+    hash(zaak["url"].as_str().unwrap_or_default())
+}
+
 impl Scanned {
+    pub fn new(zaken: Vec<Key>, count: usize, markers: HashSet<Key>) -> Self {
+        Self { zaken: zaken.into_iter().collect(), count, markers }
+    }
+
+    /// What is remembered under `name`, if `marker` was not in that list.
+    pub async fn without(marker: &Kenmerk, service: &Service, name: &str) -> Option<Arc<Self>> {
+        service.peek::<Self>(name).await.filter(|it| !it.markers.contains(&hash(&marker.kenmerk)))
+    }
+
     /// Whether a list of `count` zaken that starts with `head` holds nothing else that is new.
-    fn is_rest_of(&self, head: &[Key], count: usize) -> bool {
+    pub fn is_rest_of(&self, head: &[Key], count: Option<usize>) -> bool {
         let new = head.iter().take_while(|zaak| !self.zaken.contains(zaak)).count();
         // Without a new zaak in front, the server may be one that lists them last.
         (1..head.len()).contains(&new)
             && head[new..].iter().all(|zaak| self.zaken.contains(zaak))
-            && new + self.zaken.len() == count
+            && Some(new + self.count) == count
     }
 }
 
-/// The zaken in `list` that have `marker`. `name` tells this list from others in the cache.
+/// Looks for `marker` in `list`. `name` tells this list from others in the cache.
 pub(crate) async fn scan(
     service: &Service,
     name: &str,
     list: Request,
     marker: &Kenmerk,
-) -> Result<Vec<Value>> {
-    let earlier = service.peek::<Scanned>(name).await;
-    let earlier = earlier.filter(|earlier| !earlier.markers.contains(&hash(&marker.kenmerk)));
-    let (mut head, mut seen_markers, mut found) = (Vec::new(), HashSet::new(), Vec::new());
+) -> Result<Findings> {
+    let earlier = Scanned::without(marker, service, name).await;
+    let (mut head, mut seen, mut marked) = (Vec::new(), HashSet::new(), Vec::new());
     let mut pages = list.pages()?;
     let mut page = pages.next::<Value>().await?;
     let count = page.count;
     loop {
         for zaak in page.items {
-            head.push(hash(zaak["url"].as_str().unwrap_or_default()));
-            seen_markers.extend(markers(&zaak).map(hash));
-            found.extend(has_marker(&zaak, marker).then_some(zaak));
+            head.push(identity(&zaak));
+            seen.extend(markers(&zaak).map(hash));
+            marked.extend(has_marker(&zaak, marker).then_some(zaak));
         }
         if page.is_last {
-            let scanned = Scanned { zaken: head.into_iter().collect(), markers: seen_markers };
+            let scanned = Scanned::new(head, count.unwrap_or_default(), seen);
             // A removal during the scan shifts the pages, so that a zaak is missed.
-            if count == Some(scanned.zaken.len()) {
+            let markers = (count == Some(scanned.zaken.len())).then(|| scanned.markers.clone());
+            if markers.is_some() {
                 service.keep(name, scanned).await;
             }
-            return Ok(found);
+            return Ok(Findings { marked, markers });
         }
-        if earlier.as_ref().zip(count).is_some_and(|(it, count)| it.is_rest_of(&head, count)) {
-            return Ok(found);
+        if let Some(earlier) = earlier.as_ref().filter(|it| it.is_rest_of(&head, count)) {
+            return Ok(Findings { marked, markers: Some(&seen | &earlier.markers) });
         }
         page = pages.next().await?;
     }

@@ -20,6 +20,7 @@ cases!(
     a_refused_initiator_leaves_the_earlier_one,
     a_missing_variable_of_a_topic_widens_nothing,
     a_finished_note_cannot_be_changed,
+    a_document_that_is_gone_is_in_no_zaak,
     a_record_that_cannot_be_seen_is_not_taken_for_empty,
 );
 
@@ -338,6 +339,15 @@ async fn a_finished_note_cannot_be_changed(host: TestHost) -> Result<()> {
     let added = host.run("zaken.add-notitie", input).await?;
     let change = added.with(variables! { "notitieWijziging": { "tekst": "Anders" } });
     refused(&host, "zaken.update-notitie", change, code::REJECTED).await;
+    Ok(())
+}
+
+async fn a_document_that_is_gone_is_in_no_zaak(host: TestHost) -> Result<()> {
+    let document = host.new_document(None).await?;
+    let gone = format!("{}{}", &document[..document.len() - 12], "f".repeat(12));
+    let input = variables! { "zaakUrl": host.new_zaak().await?, "informatieobject": gone };
+    assert!(host.run("zaken.remove-document", input.clone()).await?.is_empty());
+    refused(&host, "zaken.relate-document", input, code::REJECTED).await;
     Ok(())
 }
 

@@ -49,7 +49,9 @@ async fn a_scan_reads_only_what_is_new() -> Result<()> {
     let first = new_task(&host);
     let (zaak, pages) = deliver(&host, &first).await?;
     assert_eq!(pages, ZAKEN / 3);
-    assert_eq!(deliver(&host, &new_task(&host)).await?.1, 1);
+    deliver(&host, &new_task(&host)).await?;
+    let lists = host.requests().into_iter().filter(|it| it.is("GET /zaken/api/v1/zaken"));
+    assert_eq!(lists.count(), 1, "the first page shows all that is new");
     for _ in 0..3 {
         host.new_zaak().await?;
     }
@@ -80,6 +82,21 @@ async fn a_scan_reads_on_unless_the_rest_is_known() -> Result<()> {
         host.restart();
         deliver_on(&host, old.clone(), &first).await;
         assert_eq!(deliver_on(&host, list, &repeated).await, zaak, "on a server that {server}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_zaak_that_another_worker_made_since_the_last_scan_is_found() -> Result<()> {
+    for later in 0..5 {
+        let host = busy_server().await?;
+        deliver(&host, &new_task(&host)).await?;
+        let (other_worker, task) = (worker_on(host.backend()).await?, new_task(&host));
+        let zaak = deliver(&other_worker, &task).await?.0;
+        for _ in 0..later {
+            deliver(&host, &new_task(&host)).await?;
+        }
+        assert_eq!(deliver(&host, &task).await?.0, zaak, "{later} tasks later");
     }
     Ok(())
 }

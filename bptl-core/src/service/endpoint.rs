@@ -10,7 +10,6 @@ use super::{
     TransportError,
     auth::{Credentials, Presented, User, header_name, sensitive},
     problem,
-    root::is_loopback,
     streaming::Unread,
     upload::Sending,
 };
@@ -94,8 +93,11 @@ impl Endpoint {
                 _ => None,
             });
         let addresses: Vec<_> = token_urls.chain([dialled.url()]).collect();
-        let is_exposed = |url: &&&Url| url.scheme() != "https" && !is_loopback(url);
-        if let Some(url) = addresses.iter().find(is_exposed).filter(|_| !config.allow_http) {
+        if let Some(url) = addresses
+            .iter()
+            .find(|url| crate::internal::is_exposed(url))
+            .filter(|_| !config.allow_http)
+        {
             return Err(Error::configuration(format!(
                 "{} would get credentials and personal data unencrypted: use https, or set `allow_http = true`",
                 url.host_str().unwrap_or_default()

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures_util::TryStreamExt;
 use reqwest::{Client, ClientBuilder};
 
-use super::{Body, Secret, TlsConfig, Transport, TransportError, root::is_loopback};
+use super::{Body, Secret, TlsConfig, Transport, TransportError};
 use crate::{Error, Result, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -31,7 +31,8 @@ impl HttpTransport {
         if tls.key.is_some() && tls.certificate.is_none() {
             return Err(Error::configuration("`tls.key` needs `tls.certificate`"));
         }
-        let is_local = addresses.iter().copied().all(is_loopback);
+        let is_local =
+            addresses.iter().all(|url| url.host_str().is_some_and(crate::internal::is_loopback));
         let transport = Self { tls, uses_https, is_local, client: Mutex::default() };
         // A bad PEM file shows now. A custom source may have to wait, and is read at first use.
         if transport.pem_sources().iter().any(Option::is_some) {

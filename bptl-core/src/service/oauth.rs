@@ -1,6 +1,5 @@
 use std::{collections::BTreeMap, time::Duration};
 
-use base64::prelude::*;
 use http::{StatusCode, header};
 use serde::Deserialize;
 use serde_json::Value;
@@ -102,11 +101,8 @@ fn token_request(oauth: &OAuth2, secret: &str) -> Result<http::Request<super::Bo
     form.append_pair("grant_type", "client_credentials").extend_pairs(&oauth.fields);
     form.extend_pairs(oauth.scope.iter().map(|scope| ("scope", scope)));
     if oauth.basic {
-        let escape =
-            |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-        let pair =
-            BASE64_STANDARD.encode(format!("{}:{}", escape(&oauth.client_id), escape(secret)));
-        request = request.header(header::AUTHORIZATION, sensitive(&format!("Basic {pair}"))?);
+        let basic = crate::internal::oauth_basic(&oauth.client_id, secret);
+        request = request.header(header::AUTHORIZATION, sensitive(&basic)?);
     } else {
         form.append_pair("client_id", &oauth.client_id).append_pair("client_secret", secret);
     }

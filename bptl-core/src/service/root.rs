@@ -1,7 +1,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
 use crate::Error;
 
@@ -33,15 +33,6 @@ impl Root {
     /// The URL that has `relative` after this root.
     pub fn join(&self, relative: &str) -> Url {
         Url::parse(&format!("{}{relative}", self.0)).expect("any text can follow a path")
-    }
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 

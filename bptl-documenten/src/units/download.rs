@@ -26,16 +26,26 @@ pub struct Output {
     pub bestandsomvang: u64,
 }
 
-/// `[units."documenten.download"]`
-#[derive(Deserialize)]
+/// The settings of a unit that ends in [`Output::deliver`].
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+pub struct Settings {
     max_variable_bytes: u64,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self { max_variable_bytes: 10 << 20 }
+    }
+}
+
+impl Output {
+    /// Gives `file` to the host: as a stream if it takes one, and else as a variable.
+    pub async fn deliver(cx: &Context, file: bptl_core::files::Download) -> Result<Self> {
+        let (bestandsnaam, formaat) = (file.filename.clone(), file.mime_type.clone());
+        let (bestand, bestandsomvang) =
+            cx.deliver(file, cx.settings::<Settings>()?.max_variable_bytes).await?;
+        Ok(Self { bestand, bestandsnaam, formaat, bestandsomvang })
     }
 }
 
@@ -54,10 +64,6 @@ impl WorkUnit for Download {
     }
 
     async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
-        let file = Documenten::of(cx)?.download(&input.informatieobject).await?;
-        let (bestandsnaam, formaat) = (file.filename.clone(), file.mime_type.clone());
-        let (bestand, bestandsomvang) =
-            cx.deliver(file, cx.settings::<Settings>()?.max_variable_bytes).await?;
-        Ok(Output { bestand, bestandsnaam, formaat, bestandsomvang })
+        Output::deliver(cx, Documenten::of(cx)?.download(&input.informatieobject).await?).await
     }
 }

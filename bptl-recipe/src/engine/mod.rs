@@ -17,10 +17,13 @@ use std::{
     time::Duration,
 };
 
-use bptl_core::{CancellationToken, Clock, Error, Executor, Result, Timestamp, did_you_mean};
+use bptl_core::{
+    CancellationToken, Clock, Error, Executor, Result, Timestamp, did_you_mean,
+    internal::{self, TaskTracker},
+};
 use bptl_store::recipes::{InstanceKey, Status, Storage};
 use tokio::sync::{Notify, Semaphore};
-use tokio_util::{sync::DropGuard, task::TaskTracker};
+use tokio_util::sync::DropGuard;
 
 pub use self::{builder::EngineBuilder, handle::Instance, memory::Memory};
 use self::{signals::Signals, step::Stub, writer::Writer};
@@ -125,11 +128,7 @@ impl Engine {
     pub async fn stop(&self, drain: Duration) {
         let shared = &self.shared;
         shared.draining.cancel();
-        shared.tasks.close();
-        if tokio::time::timeout(drain, shared.tasks.wait()).await.is_err() {
-            shared.stopping.cancel();
-            let _ = tokio::time::timeout(shared.lease(), shared.tasks.wait()).await;
-        }
+        internal::finish(&shared.tasks, drain, &shared.stopping, shared.lease()).await;
     }
 }
 

@@ -17,6 +17,7 @@ use axum::{Router, extract::State, routing::post};
 use bptl_core::{
     CancellationToken, Error, Executor, Key, Result, Spec, Task, async_trait, code,
     http::{HeaderMap, Request, Response},
+    internal::{self, TaskTracker},
     service::{Body, Transport, TransportError},
     variables,
 };
@@ -24,7 +25,6 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tokio::{sync::Semaphore, time::timeout};
-use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 pub use self::config::{BridgeConfig, Codes, SenderConfig};
@@ -102,10 +102,7 @@ impl Bridge {
     /// Waits for the messages that are being handled. After `drain` they start no new write.
     pub async fn finish(&self, drain: Duration) {
         let Shared { tasks, stop, executor, .. } = &*self.0;
-        tasks.close();
-        let _ = timeout(drain, tasks.wait()).await;
-        stop.cancel();
-        let _ = timeout(executor.longest_write(), tasks.wait()).await;
+        internal::finish(tasks, drain, stop, executor.longest_write()).await;
     }
 
     async fn receive(

@@ -1,9 +1,8 @@
 //! `stuf.download-document`
 
-use bptl_core::{Context, Error, File, Result, Spec, WorkUnit, async_trait, code};
-use bptl_documenten::NO_CONTENT;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use bptl_core::{Context, Error, Result, Spec, WorkUnit, async_trait, code};
+pub use bptl_documenten::units::download::Output;
+use bptl_documenten::{NO_CONTENT, units::download::Settings};
 
 pub use super::get_document::Input;
 use crate::ZDS;
@@ -11,28 +10,6 @@ use crate::ZDS;
 /// Gets the file of a document in a zaaksysteem.
 #[derive(Debug, Clone, Copy)]
 pub struct DownloadDocument;
-
-/// The variables that [`DownloadDocument`] sets.
-#[derive(Clone, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Output {
-    /// The file, unless the host takes it as a stream.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bestand: Option<File>,
-    /// Its name.
-    pub bestandsnaam: String,
-    /// Its media type.
-    pub formaat: Option<String>,
-    /// Its length in bytes.
-    pub bestandsomvang: u64,
-}
-
-/// `[units."stuf.download-document"]`
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Settings {
-    max_variable_bytes: Option<u64>,
-}
 
 #[async_trait]
 impl WorkUnit for DownloadDocument {
@@ -54,10 +31,7 @@ impl WorkUnit for DownloadDocument {
         let mut file = document
             .file
             .ok_or_else(|| Error::permanent(NO_CONTENT, "the answer has no `inhoud`"))?;
-        file.mime_type.clone_from(&formaat);
-        let (bestandsnaam, limit) =
-            (file.filename.clone(), cx.settings::<Settings>()?.max_variable_bytes);
-        let (bestand, bestandsomvang) = cx.deliver(file.into(), limit.unwrap_or(10 << 20)).await?;
-        Ok(Output { bestand, bestandsnaam, formaat, bestandsomvang })
+        file.mime_type = formaat;
+        Output::deliver(cx, file.into()).await
     }
 }

@@ -5,7 +5,7 @@ use super::{
     kinds::Kind,
     problem::{Answer, Problem, refuse_if},
     request::Request,
-    store::{Store, text},
+    store::{LOCAL, Store, text},
 };
 use crate::Client;
 
@@ -68,6 +68,13 @@ fn filtered(
             request.localize(value).filter(|_| is_url).unwrap_or_else(|| value.clone()),
         ));
     }
+    let is_absent_document = |(name, url): &(&str, String)| {
+        *name == "informatieobject" && url.starts_with(LOCAL) && store.get(url).is_null()
+    };
+    let is_link = kind.api != "documenten";
+    refuse_if(is_link && filters.iter().any(is_absent_document), || {
+        Problem::new(500, "error", "Er is een serverfout opgetreden.")
+    })?;
     if kind.api == "catalogi" && request.param("status").is_none() {
         filters.push(("status", "definitief".to_owned()));
     }

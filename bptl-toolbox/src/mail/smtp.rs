@@ -1,6 +1,6 @@
 //! The talk with the mail server, cut at the point from which a mail may have been sent.
 
-use std::{net::IpAddr, time::Duration};
+use std::time::Duration;
 
 use bptl_core::{Error, Result, code};
 use lettre::{
@@ -77,7 +77,7 @@ impl Session {
 
 async fn connect(settings: &Settings) -> Result<AsyncSmtpConnection> {
     let Settings { host, security, .. } = settings;
-    let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let is_local = bptl_core::internal::is_loopback(host);
     let credentials = match (&settings.username, &settings.password) {
         (None, None) => None,
         _ if *security == Security::None && !is_local => {

@@ -5,9 +5,11 @@ mod tick;
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use bptl_core::{CancellationToken, Entry, Executor, Journal, Key, Locks, Result};
+use bptl_core::{
+    CancellationToken, Entry, Executor, Journal, Key, Locks, Result,
+    internal::{self, TaskTracker},
+};
 use jiff::Timestamp;
-use tokio_util::task::TaskTracker;
 
 pub use self::schedule::{Schedule, ScheduleConfig, Zone};
 use self::tick::Tick;
@@ -72,11 +74,7 @@ impl Timetable {
         }
         shutdown.await;
         closing.cancel();
-        ticks.close();
-        if tokio::time::timeout(drain, ticks.wait()).await.is_err() {
-            stop.cancel();
-            let _ = tokio::time::timeout(executor.longest_write(), ticks.wait()).await;
-        }
+        internal::finish(ticks, drain, stop, executor.longest_write()).await;
     }
 
     /// Runs a task with an incident again, by its caller and id. `false` when there is no such incident.

@@ -2,14 +2,11 @@
 
 use bptl::{
     Result, code,
-    http::Method,
     logboek::{Logboek, LogboekConfig},
     modeler::{Finding, Kind, Level},
-    service::{Call, Endpoint},
     store::{Store, StoreConfig, TaskLog, TaskLogConfig},
     worker::Engines,
 };
-use serde_json::json;
 
 use crate::config::File;
 
@@ -54,14 +51,9 @@ impl Stores {
         log.ping().await
     }
 
-    /// Sends the collector a batch without records.
     async fn ping_logboek(&self) -> Result<()> {
         let Some(config) = &self.logboek else { return Ok(()) };
-        let gateways = bptl::nlx::gateways();
-        drop(Logboek::open(config, &gateways)?);
-        let collector = Endpoint::new("logboek", config.collector.clone(), &gateways, None)?;
-        let call = Call::new(Method::POST, collector.root().join("v1/traces"));
-        collector.send(&call.json(&json!({ "resourceSpans": [] }))?).await.map(drop)
+        Logboek::open(config, &bptl::nlx::gateways())?.ping().await
     }
 }
 

@@ -134,8 +134,7 @@ pub fn address(plan: &mut Plan, table: &str, text: &str) -> String {
 }
 
 pub fn allow_http(plan: &mut Plan, table: &str, url: &str) {
-    let is_local = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    if Url::parse(url).is_ok_and(|url| url.scheme() == "http" && !is_local(&url)) {
+    if Url::parse(url).is_ok_and(|url| url.scheme() == "http" && bptl::internal::is_exposed(&url)) {
         plan.text.line("allow_http = true");
         plan.say(
             Section::ToDo,

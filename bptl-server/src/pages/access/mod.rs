@@ -11,7 +11,7 @@ use axum::{
     http::{HeaderMap, HeaderName, header},
     response::{AppendHeaders, IntoResponse, Redirect, Response},
 };
-use bptl_core::{Error, Key, Result, Url};
+use bptl_core::{Error, Key, Result, Url, internal::is_exposed};
 use bptl_store::Store;
 use serde::{Deserialize, Serialize};
 
@@ -142,15 +142,6 @@ fn new_token() -> String {
 
 fn key_of(token: &str) -> Key {
     Key::of(&[b"session", token.as_bytes()])
-}
-
-fn is_exposed(url: &Url) -> bool {
-    let is_loopback = match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(url::Host::Domain("localhost")),
-    };
-    url.scheme() != "https" && !is_loopback
 }
 
 pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -7,6 +7,7 @@ use base64::prelude::*;
 use bptl_core::{
     Error, Key, Result, Url, Variables,
     http::{HeaderValue, Method, header},
+    internal::{is_exposed, oauth_basic},
     jiff::Timestamp,
     service::{Auth, Call, Endpoint, ServiceConfig},
 };
@@ -16,7 +17,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use url::form_urlencoded;
 
-use super::{Session, User, is_exposed};
+use super::{Session, User};
 use crate::pages::{OidcConfig, Role};
 
 pub(super) const CALLBACK: &str = "/ui/sign-in/callback";
@@ -168,11 +169,7 @@ impl Oidc {
     }
 
     async fn tokens(&self, provider: &Provider, code: &str, secret: &str) -> Result<Tokens> {
-        let escaped =
-            |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-        let client = [&self.config.client_id, &self.config.client_secret.expose().await?]
-            .map(|part| escaped(part));
-        let basic = format!("Basic {}", BASE64_STANDARD.encode(client.join(":")));
+        let basic = oauth_basic(&self.config.client_id, &self.config.client_secret.expose().await?);
         let mut call = authorized(Method::POST, &provider.token_endpoint, basic)?;
         call.headers.insert(
             header::CONTENT_TYPE,

@@ -10,6 +10,7 @@ use axum::{
     routing::{get, post},
 };
 use base64::prelude::*;
+use bptl_core::internal::is_exposed;
 use maud::html;
 use serde::Deserialize;
 
@@ -18,7 +19,7 @@ use super::{
     accounts::Refusal,
     cookie,
     guard::{forbidden, origin},
-    is_exposed, key_of, new_token,
+    key_of, new_token,
     oidc::{CALLBACK, state_of},
     set_cookie,
 };

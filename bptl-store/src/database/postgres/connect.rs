@@ -56,9 +56,7 @@ pub(super) async fn read(url: &str, config: &StoreConfig) -> Result<(Config, Con
 
 fn is_local(host: &Host) -> bool {
     match host {
-        Host::Tcp(name) => {
-            name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        }
+        Host::Tcp(name) => bptl_core::internal::is_loopback(name),
         #[cfg(unix)]
         Host::Unix(_) => true,
     }

@@ -33,7 +33,7 @@ impl Sandbox {
 async fn post(Delivery { callback_url, auth, notificatie }: &Delivery) -> Result<()> {
     let url = Url::parse(callback_url).map_err(Error::invalid_input)?;
     // Anybody has the sandbox's credentials, so it must not be a way to call other machines.
-    if !matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")) {
+    if !url.host_str().is_some_and(bptl_core::internal::is_loopback) {
         return Err(Error::invalid_input("the sandbox posts only to this machine"));
     }
     let auth = Auth::Header { name: "Authorization".to_owned(), value: auth.as_str().into() };

@@ -201,7 +201,7 @@ impl Engine for Camunda7 {
 
     async fn load(&self, ticket: &mut Ticket, task: &mut Task) -> Result<()> {
         // The model names its key only now, after the fetch.
-        let key = task.options.key.as_ref().and_then(|path| path.split('.').next());
+        let key = task.options.key_variable();
         if let Some(name) =
             key.filter(|name| !task.variables.contains_key(*name)).map(str::to_owned)
         {

@@ -104,13 +104,7 @@ impl Camunda8 {
         // The count is the model's. What it started at is unknown, and only the back-off needs that.
         let allowed = *task.options.retries.get_or_insert(retries.max(USUAL_ATTEMPTS) - 1);
         task.attempts_left = Some(retries.min(allowed.saturating_add(1)));
-        if let Some(key) = task
-            .options
-            .key
-            .as_ref()
-            .and_then(|path| path.split('.').next())
-            .filter(|key| !subscription.wants(key))
-        {
+        if let Some(key) = task.options.key_variable().filter(|key| !subscription.wants(key)) {
             problem = Some(Error::configuration(format!(
                 "`bptl.key` is `{key}`, which is not fetched: add it to the engine's `variables`"
             )));

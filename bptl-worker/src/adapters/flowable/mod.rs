@@ -139,8 +139,7 @@ impl Flowable {
                 "the model passes only `{OPTIONS}`: add an input parameter for each variable"
             )));
         }
-        let key =
-            task.options.key.as_ref().and_then(|path| path.split('.').next()).map(str::to_owned);
+        let key = task.options.key_variable().map(str::to_owned);
         for (name, raw) in named.into_iter().filter(|(name, _)| {
             name != OPTIONS && (subscription.wants(name) || key.as_ref() == Some(name))
         }) {

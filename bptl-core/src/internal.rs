@@ -1,0 +1,43 @@
+//! What this project's own crates share. It is no part of the API, and may change in any release.
+
+use std::{net::IpAddr, time::Duration};
+
+use base64::prelude::*;
+use tokio::time::timeout;
+pub use tokio_util::task::TaskTracker;
+use url::{Url, form_urlencoded};
+
+use crate::CancellationToken;
+
+/// Lets `tasks` run for `drain`, cancels `stop`, and gives the writes under way `last` to end.
+/// `false` when some still run.
+pub async fn finish(
+    tasks: &TaskTracker,
+    drain: Duration,
+    stop: &CancellationToken,
+    last: Duration,
+) -> bool {
+    tasks.close();
+    let _ = timeout(drain, tasks.wait()).await;
+    // Also with nothing running: a request whose body is still on its way must not write.
+    stop.cancel();
+    timeout(last, tasks.wait()).await.is_ok()
+}
+
+/// Whether a host's name or address is this machine's own.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+/// Whether what is sent to `url` crosses a network unencrypted.
+pub fn is_exposed(url: &Url) -> bool {
+    url.scheme() != "https" && !url.host_str().is_some_and(is_loopback)
+}
+
+/// The `Authorization` of an OAuth2 client, whose id and secret are escaped (RFC 6749, 2.3.1).
+pub fn oauth_basic(client_id: &str, secret: &str) -> String {
+    let pair = [client_id, secret]
+        .map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
+    format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")))
+}
