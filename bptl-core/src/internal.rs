@@ -3,11 +3,12 @@
 use std::{net::IpAddr, time::Duration};
 
 use base64::prelude::*;
+use serde_json::Value;
 use tokio::time::timeout;
 pub use tokio_util::task::TaskTracker;
 use url::{Url, form_urlencoded};
 
-use crate::CancellationToken;
+use crate::{CancellationToken, Context, Error, Result, code};
 
 /// Lets `tasks` run for `drain`, cancels `stop`, and gives the writes under way `last` to end.
 /// `false` when some still run.
@@ -40,4 +41,19 @@ pub fn oauth_basic(client_id: &str, secret: &str) -> String {
     let pair = [client_id, secret]
         .map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
     format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")))
+}
+
+/// Text as it is, and any other value as JSON.
+pub fn spell(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// A write that the store counts once, even when a repeat overlaps, so it needs no time of a lease.
+/// Any error but the store's own is a refusal.
+pub async fn write_to_store<T: Send + 'static>(
+    cx: &Context,
+    change: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    let mark = |it: Error| if it.code() == code::STORE { it } else { it.without_effect() };
+    cx.write(Duration::ZERO, Duration::ZERO, async move { change.await.map_err(mark) }).await
 }

@@ -156,8 +156,8 @@ pub fn choices(schema: &Value) -> Option<Vec<&Value>> {
 /// What a schema wants, in a few words: `a whole number`, `a list of URLs`.
 pub fn describe(schema: &Value) -> String {
     if let Some(choices) = choices(schema) {
-        let spell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let quoted: Vec<_> = choices.iter().map(|value| format!("`{}`", spell(value))).collect();
+        let quoted: Vec<_> =
+            choices.iter().map(|value| format!("`{}`", crate::internal::spell(value))).collect();
         return format!("one of {}", quoted.join(", "));
     }
     let named = types(schema).map(|name| match (name, schema["format"].as_str()) {

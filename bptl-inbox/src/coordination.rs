@@ -39,6 +39,10 @@ impl Shared {
     pub async fn attend(&self, parents: Option<&dyn Parents>, stop: &CancellationToken) {
         let (lane, mut outcomes) = (parents.map_or("", Parents::name), self.outcomes.subscribe());
         while !stop.is_cancelled() {
+            if parents.is_some_and(|it| !it.is_present()) {
+                stop.run_until_cancelled(tokio::time::sleep(self.config.interval)).await;
+                continue;
+            }
             let awake = self.tables.awake(&format!("{lane}\t"), Timestamp::now(), AT_ONCE).await;
             let awake = warn_if_failed("read its tasks", awake).unwrap_or_default();
             let woken = join_all(awake.into_iter().map(|card| self.wake(parents, card))).await;
@@ -120,6 +124,7 @@ impl Shared {
             variables: task.output.clone().unwrap_or_default().with(variables! {
                 "humanTaskId": task.id, "humanTaskOutcome": outcome, "humanTaskOwner": owner, "humanTaskFault": task.fault,
             }),
+            instants: Form::instants(task.form.as_ref()),
             tenant: task.tenant.clone(),
             is_repeat: task.delivery.as_ref().is_some_and(|it| it.attempts > 1),
             is_only,
@@ -159,6 +164,7 @@ impl Shared {
                 .chain(["humanTaskId", "humanTaskOutcome"])
                 .map(str::to_owned)
                 .collect(),
+            form: task.form.clone().filter(|_| name == names.completed),
             is_shared: open.iter().any(|own| own.messages.all().contains(&name)),
         };
         Ok(each.map(message).collect())

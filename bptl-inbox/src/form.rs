@@ -11,22 +11,7 @@ const MOST_FIELDS: usize = 100;
 const NOTES: [&str; 5] = ["title", "description", "$comment", "examples", "default"];
 const OF_FORM: [&str; 6] =
     ["type", "properties", "required", "additionalProperties", "$schema", "$id"];
-const OF_FIELD: [&str; 14] = [
-    "type",
-    "enum",
-    "const",
-    "oneOf",
-    "format",
-    "pattern",
-    "minLength",
-    "maxLength",
-    "minimum",
-    "maximum",
-    "items",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-];
+const OF_CHOICE: [&str; 4] = ["type", "enum", "const", "oneOf"];
 const FORMATS: [&str; 5] = ["date", "date-time", "uri", "bsn", "rsin"];
 
 /// The JSON Schema of an object whose fields are text, numbers, dates, booleans and choices.
@@ -101,15 +86,26 @@ fn check_keywords(schema: &Value, known: &[&str]) -> Result<(), String> {
 }
 
 fn check_field(name: &str, field: &Value) -> Result<(), String> {
-    check_keywords(field, &OF_FIELD)?;
+    let kind = kind_of(field).ok_or(
+        "a field is a string, integer, number or boolean, a choice, or an array of choices",
+    )?;
+    let known: &[&str] = match kind {
+        FieldKind::Text => &["type", "format", "pattern", "minLength", "maxLength"],
+        FieldKind::Integer | FieldKind::Number => &["type", "minimum", "maximum"],
+        FieldKind::Boolean => &["type", "const"],
+        FieldKind::Choice(_) => &OF_CHOICE,
+        FieldKind::Choices(_) => &["type", "items", "minItems", "maxItems", "uniqueItems"],
+    };
+    check_keywords(field, known)?;
+    check_keywords(&field["items"], &OF_CHOICE)?;
+    for branch in schema::alternatives(field).chain(schema::alternatives(&field["items"])) {
+        check_keywords(branch, &["type", "const"])?;
+    }
     let limits = ["minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems"];
     let is_unreadable =
         |pattern: &Value| pattern.as_str().is_none_or(|it| regex_lite::Regex::new(it).is_err());
     if name.starts_with("humanTask") || name.is_empty() || name.len() > 255 {
         Err("a name has 1 to 255 bytes, and does not start with `humanTask`".to_owned())
-    } else if kind_of(field).is_none() {
-        Err("a field is a string, integer, number or boolean, a choice, or an array of choices"
-            .to_owned())
     } else if field.get("format").is_some_and(|format| !FORMATS.iter().any(|it| format == it)) {
         Err(format!("`format` is one of {}", FORMATS.join(", ")))
     } else if field.get("pattern").is_some_and(is_unreadable) {
@@ -155,7 +151,8 @@ impl Form {
         let each = schema::fields(&self.0).into_iter().filter_map(|field| {
             let schema::Field { name, schema, required, .. } = field;
             let title = schema["title"].as_str().unwrap_or(name);
-            Some(Field { name, title, is_required: required, kind: kind_of(schema)?, schema })
+            let is_required = required || schema["const"] == true;
+            Some(Field { name, title, is_required, kind: kind_of(schema)?, schema })
         });
         let mut fields = Vec::from_iter(each);
         let required = self.0["required"].as_array().map_or(&[][..], Vec::as_slice);
@@ -202,6 +199,12 @@ impl Form {
         }
     }
 
+    /// The fields that an engine stores as dates.
+    pub(crate) fn instants(form: Option<&Self>) -> Vec<String> {
+        let fields = form.into_iter().flat_map(Self::fields);
+        fields.filter(|it| it.schema["format"] == "date-time").map(|it| it.name.into()).collect()
+    }
+
     /// A task without a form sets no variable.
     pub(crate) fn fill_or_none(form: Option<&Self>, given: Variables) -> Result<Variables> {
         form.unwrap_or(&Self(json!({ "properties": {} }))).fill(given)
@@ -209,6 +212,24 @@ impl Form {
 }
 
 impl Field<'_> {
+    /// Whether every answer also fits the schema `wanted`, leaving lengths and ranges aside.
+    pub fn fits(&self, wanted: &Value) -> bool {
+        let takes = |mut value| schema::conform(wanted, &mut value).is_ok();
+        let is = |kind: &str| schema::types(wanted).next().is_none_or(|it| it == kind);
+        match &self.kind {
+            FieldKind::Choice(all) => all.iter().all(|(value, _)| takes((*value).clone())),
+            FieldKind::Choices(_) => is("array"),
+            FieldKind::Boolean => takes(true.into()),
+            FieldKind::Integer => takes(1.into()),
+            FieldKind::Number => takes(0.5.into()),
+            FieldKind::Text => {
+                is("string")
+                    && schema::choices(wanted).is_none()
+                    && wanted.get("format").is_none_or(|it| *it == self.schema["format"])
+            }
+        }
+    }
+
     fn check(&self, value: &mut Value) -> Result<(), String> {
         schema::conform(self.schema, value).map_err(|error| error.to_string())?;
         match value {

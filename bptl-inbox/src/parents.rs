@@ -35,6 +35,8 @@ pub struct Message {
     pub name: String,
     /// The variables that are never empty in it.
     pub certain: Vec<String>,
+    /// The form whose answers it brings.
+    pub form: Option<crate::Form>,
     /// Whether another open task of the same parent may send it too.
     pub is_shared: bool,
 }
@@ -51,6 +53,7 @@ pub struct Ending {
     pub message: String,
     /// `humanTaskId`, `humanTaskOutcome`, `humanTaskOwner`, `humanTaskFault` and the form's fields.
     pub variables: Variables,
+    pub(crate) instants: Vec<String>,
     pub(crate) tenant: Option<String>,
     pub(crate) is_repeat: bool,
     pub(crate) is_only: bool,
@@ -61,6 +64,11 @@ pub struct Ending {
 pub trait Parents: Send + Sync + 'static {
     /// It reaches the parents whose source is this name, or starts with it and a dot.
     fn name(&self) -> &str;
+
+    /// Whether this process can reach them now. If not, it leaves their outcomes to another.
+    fn is_present(&self) -> bool {
+        true
+    }
 
     /// Asked before a task is made. An error, such as for a message that it does not know, stops that.
     async fn describe(&self, parent: &Parent, messages: &[Message]) -> Result<Process> {

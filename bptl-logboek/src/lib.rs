@@ -81,32 +81,16 @@ impl Logboek {
     ///
     /// `gateways` are the kinds that the collector's `gateway` may name. It needs a tokio runtime.
     pub fn open(config: &LogboekConfig, gateways: &[GatewayKind]) -> Result<Self> {
-        let pseudonyms = Pseudonyms::new(&config.key).map_err(|it| it.context("logboek.key"))?;
-        if config.collector.url.url().path().ends_with("/v1/traces/") {
-            return Err(Error::configuration("logboek.collector: leave `v1/traces` out of `url`"));
-        }
-        let collector = Endpoint::new("logboek", config.collector.clone(), gateways, None)
-            .map_err(|error| error.context("logboek.collector"))?;
-        let spool = Spool::open(&config.spool).map_err(|error| {
-            let folder = config.spool.display();
-            Error::configuration(format!("logboek.spool: cannot write in {folder}: {error}"))
-        })?;
-        let records = Records { config: config.clone(), pseudonyms };
-        let parts = Arc::new(Parts {
-            queue: Arc::new(Queue::new(records, spool.clone())),
-            courier: Courier::new(collector, spool),
-            reported: Notify::new(),
-            saved: Notify::new(),
-        });
+        let parts = Arc::new(Parts::new(config, gateways)?);
         let stop = CancellationToken::new();
         tokio::spawn(stop.clone().run_until_cancelled_owned(parts.clone().keep_saving()));
         tokio::spawn(stop.clone().run_until_cancelled_owned(parts.clone().keep_sending()));
         Ok(Self { parts, _stops_when_dropped: Arc::new(stop.drop_guard()) })
     }
 
-    /// Sends the collector a batch without records.
-    pub async fn ping(&self) -> Result<()> {
-        self.parts.courier.send(br#"{"resourceSpans":[]}"#.into()).await
+    /// Checks the settings, and sends the collector a batch without records.
+    pub async fn ping(config: &LogboekConfig, gateways: &[GatewayKind]) -> Result<()> {
+        Parts::new(config, gateways)?.courier.send(br#"{"resourceSpans":[]}"#.into()).await
     }
 
     /// The `dpl.core.data_subject_id` under which this person's records can be found.
@@ -125,6 +109,26 @@ impl Logboek {
 }
 
 impl Parts {
+    fn new(config: &LogboekConfig, gateways: &[GatewayKind]) -> Result<Self> {
+        let pseudonyms = Pseudonyms::new(&config.key).map_err(|it| it.context("logboek.key"))?;
+        if config.collector.url.url().path().ends_with("/v1/traces/") {
+            return Err(Error::configuration("logboek.collector: leave `v1/traces` out of `url`"));
+        }
+        let collector = Endpoint::new("logboek", config.collector.clone(), gateways, None)
+            .map_err(|error| error.context("logboek.collector"))?;
+        let spool = Spool::open(&config.spool).map_err(|error| {
+            let folder = config.spool.display();
+            Error::configuration(format!("logboek.spool: cannot write in {folder}: {error}"))
+        })?;
+        let records = Records { config: config.clone(), pseudonyms };
+        Ok(Self {
+            queue: Arc::new(Queue::new(records, spool.clone())),
+            courier: Courier::new(collector, spool),
+            reported: Notify::new(),
+            saved: Notify::new(),
+        })
+    }
+
     async fn save(&self) -> Result<()> {
         let queue = self.queue.clone();
         blocking(move || queue.save()).await

@@ -95,6 +95,8 @@ pub struct Notice<'a> {
     pub message: &'a str,
     /// What it brings.
     pub variables: &'a Variables,
+    /// Those of them that are a date and time.
+    pub instants: &'a [String],
     /// Whether an earlier try may have landed.
     pub is_repeat: bool,
     /// Whether no other task of the instance may send this message.
@@ -138,8 +140,8 @@ pub trait Worklist: Send + Sync {
     /// Gives a task to a user, unless another has it. `None` takes it from its holder.
     async fn assign(&self, id: &str, user: Option<&str>) -> Result<()>;
 
-    /// Completes a task.
-    async fn complete(&self, id: &str, variables: &Variables) -> Result<()>;
+    /// Completes a task. `instants` names the variables that are a date and time.
+    async fn complete(&self, id: &str, variables: &Variables, instants: &[String]) -> Result<()>;
 
     /// Delivers a notice, however often it is asked to.
     async fn notify(&self, notice: &Notice<'_>) -> Result<()>;

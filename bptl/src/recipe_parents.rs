@@ -1,5 +1,5 @@
 use bptl_core::{Error, Result, Variables, async_trait, did_you_mean, schema};
-use bptl_inbox::{Ending, Message as Announced, Parent, Parents, Process};
+use bptl_inbox::{Ending, Field, Form, Message as Announced, Parent, Parents, Process};
 use bptl_recipe::{CALLER_PREFIX, Compiled, Instance, Link, Message, Status, code};
 
 /// Lets recipes ask for human tasks: give it to [`InboxBuilder::parents`](bptl_inbox::InboxBuilder::parents).
@@ -29,6 +29,15 @@ fn check(recipe: &Compiled, message: &Announced) -> Result<()> {
         let hint = did_you_mean(name, recipe.events().map(|(event, _)| event));
         return refuse(format!("the recipe has no event `{name}` for the outcome{hint}"));
     };
+    let is_unfit =
+        |field: &Field| data["properties"].get(field.name).is_some_and(|it| !field.fits(it));
+    if let Some(Field { name: field, .. }) =
+        message.form.iter().flat_map(Form::fields).find(is_unfit)
+    {
+        return refuse(format!(
+            "`{name}` does not take every answer to `{field}`: give both one type"
+        ));
+    }
     let is_lacking = |field: &schema::Field| {
         field.required && !message.certain.iter().any(|it| it == field.name)
     };
@@ -48,6 +57,10 @@ fn check(recipe: &Compiled, message: &Announced) -> Result<()> {
 impl Parents for RecipeParents {
     fn name(&self) -> &str {
         CALLER_PREFIX.trim_end_matches('.')
+    }
+
+    fn is_present(&self) -> bool {
+        self.0.instance("", "").is_ok()
     }
 
     async fn describe(&self, parent: &Parent, messages: &[Announced]) -> Result<Process> {

@@ -30,6 +30,8 @@ use crate::{
 cases!(CASES:
     user_tasks_are_indexed_claimed_and_completed,
     a_task_with_a_form_key_is_completed_only_with_a_form_here,
+    fields_in_the_model_are_not_passed_over_or_given_their_defaults,
+    a_date_and_time_reaches_the_engine_as_a_date,
     a_delegated_task_is_completed_only_once_it_is_resolved,
     the_index_follows_changes_in_two_requests_an_interval,
     an_outcome_whose_answer_is_lost_reaches_its_process_once,
@@ -74,8 +76,8 @@ struct Office {
 }
 
 impl Office {
-    /// In `steps`, `USER` is a user task, `FORM` one with a form key, and `ASK` a human task with
-    /// its wait.
+    /// In `steps`, `USER` is a user task, `FORM` one with a form key, `FIELDS` one with its form in
+    /// the model, `DATED` one that needs a Date, and `ASK` a human task with its wait.
     async fn open(mut engine: Engine, steps: &[&str]) -> Result<Self> {
         let (key, group, prefix) = (
             engine.name("process"),
@@ -90,6 +92,14 @@ impl Office {
         let steps = steps.iter().flat_map(|step| match *step {
             "USER" => vec![user.clone()],
             "FORM" => vec![user.replace("/>", &format!(r#" {prefix}:formKey="toets"/>"#))],
+            "FIELDS" => {
+                let field = match prefix {
+                    "flowable" => r#"<flowable:formProperty id="aantal" type="long" default="0"/>"#,
+                    _ => r#"<camunda:formData><camunda:formField id="aantal" type="long" defaultValue="0"/></camunda:formData>"#,
+                };
+                vec![user.replace("/>", &format!("><extensionElements>{field}</extensionElements></userTask>"))]
+            }
+            "DATED" => vec![user.replace("Aanvraag toetsen", "Om ${tijd.getTime()}")],
             "ASK" => vec![ask.clone(), models::WAIT.to_owned()],
             "WAIT" => vec![models::WAIT.to_owned()],
             other => vec![other.replace("ASK", &ask.replacen("ID", "ask", 1))],
@@ -104,7 +114,7 @@ impl Office {
             [("main".to_owned(), engine.config.clone())],
             Some(line.clone()),
         )?;
-        let form = json!({ "properties": { "akkoord": { "type": "boolean" } } });
+        let form = json!({ "properties": { "akkoord": { "type": "boolean" }, "tijd": { "type": "string", "format": "date-time" } } });
         let config = json!({
             "interval": "100ms", "variables": ["wijk", "aantal"], "readers": { &key: [group] },
             "forms": { format!("{key}/s1"): form },
@@ -143,6 +153,17 @@ impl Office {
                 .filter(|it| it.len() == count))
         };
         eventually(&format!("{count} tasks"), 90, tasks).await
+    }
+
+    /// Completes the one task, and claims the next.
+    async fn go_on(&self, output: Variables) -> Result<HumanTask> {
+        let (desk, first) = (self.desk(&self.engine.name("dirk")), self.listed(1).await?.remove(0));
+        desk.act(&first.id, Operation::Claim).await?;
+        desk.act(&first.id, Operation::Complete { output }).await?;
+        let next = eventually("the next task", 90, async || {
+            Ok(desk.tasks(&Query::default()).await?.items.into_iter().find(|it| it.id != first.id))
+        });
+        desk.act(&next.await?.id, Operation::Claim).await
     }
 
     async fn instances(&self, count: usize) -> Result<()> {
@@ -225,19 +246,28 @@ async fn a_task_with_a_form_key_is_completed_only_with_a_form_here(engine: Engin
     let office = Office::open(engine, &["FORM", "FORM"]).await?;
     office.start().await?;
     let (desk, _running) = (office.desk(&office.engine.name("dirk")), office.run());
-    let first = office.listed(1).await?.remove(0);
-    assert_eq!(first.engine_form.as_deref(), Some("toets"));
-    desk.act(&first.id, Operation::Claim).await?;
-    desk.act(&first.id, Operation::Complete { output: variables! { "akkoord": true } }).await?;
-
-    let second = eventually("the next task", 90, async || {
-        Ok(desk.tasks(&Query::default()).await?.items.into_iter().find(|it| it.id != first.id))
-    })
-    .await?;
-    let claimed = desk.act(&second.id, Operation::Claim).await?;
-    assert_eq!((claimed.engine_form.as_deref(), claimed.ends_in_engine), (Some("toets"), true));
-    let refused = desk.act(&second.id, Operation::Complete { output: Variables::new() }).await;
+    let next = office.go_on(variables! { "akkoord": true }).await?;
+    assert_eq!((next.engine_form.as_deref(), next.ends_in_engine), (Some("toets"), true));
+    let refused = desk.act(&next.id, Operation::Complete { output: Variables::new() }).await;
     assert_eq!(refused.unwrap_err().code(), code::ENDS_IN_ENGINE);
+    Ok(())
+}
+
+async fn fields_in_the_model_are_not_passed_over_or_given_their_defaults(
+    engine: Engine,
+) -> Result<()> {
+    let office = Office::open(engine, &["FIELDS", "FIELDS"]).await?;
+    let _running = (office.start().await?, office.run());
+    let next = office.go_on(variables! { "akkoord": true }).await?;
+    assert_eq!((next.ends_in_engine, &next.variables["aantal"]), (true, &json!(3)));
+    Ok(())
+}
+
+async fn a_date_and_time_reaches_the_engine_as_a_date(engine: Engine) -> Result<()> {
+    let office = Office::open(engine, &["USER", "DATED"]).await?;
+    let _running = (office.start().await?, office.run());
+    let next = office.go_on(variables! { "tijd": "2027-01-01T00:00:00Z" }).await?;
+    assert_eq!(next.name, "Om 1798761600000");
     Ok(())
 }
 

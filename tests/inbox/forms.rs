@@ -1,6 +1,6 @@
 use bptl::{
-    Result,
-    inbox::{Operation, State},
+    Result, Task,
+    inbox::{Form, Operation, State},
     variables,
 };
 use serde_json::json;
@@ -30,6 +30,10 @@ pub async fn bad_input_makes_no_task(url: &str) -> Result<()> {
             variables! { "humanTaskData": format!(r#"{{"a": {}{}}}"#, "[".repeat(125), "]".repeat(125)) },
             "deep",
         ),
+        (variables! { "humanTaskExcludedUsers": "[anouk, bram]" }, "are written as"),
+        (field(json!({ "type": "integer", "format": "bsn" })), "`format` is not supported"),
+        (field(json!({ "type": "string", "enum": "ja" })), "`enum` is not supported"),
+        (field(json!({ "type": "array", "items": { "enum": ["a"], "not": {} } })), "`not`"),
         (field(json!({ "type": "object" })), "a field is"),
         (field(json!({ "type": "string", "format": "email" })), "`format`"),
         (field(json!({ "type": "string", "pattern": "(" })), "`pattern`"),
@@ -42,6 +46,31 @@ pub async fn bad_input_makes_no_task(url: &str) -> Result<()> {
         );
     }
     assert!(ids(&world.desk("a+beheer"), json!({})).await?.is_empty());
+    Ok(())
+}
+
+pub async fn a_task_that_would_reach_the_wrong_people_is_refused(url: &str) -> Result<()> {
+    let names = "names.own-engine.users.abakker = 'anouk'";
+    let world = World::with(url, names, &Default::default())?;
+    let error = world.create("1", variables! { "humanTaskUsers": "anouk" }).await.unwrap_err();
+    assert!(error.to_string().contains("our name for another user"), "{error}");
+
+    let id = world.create("1", variables! {}).await?;
+    let refused = world.desk("abakker+team").act(&id, Operation::Claim).await.unwrap_err();
+    assert_eq!(refused.code(), "not-allowed");
+
+    let ask = variables! { "humanTaskName": "Terugbellen", "humanTaskGroups": "team" };
+    let mut task = Task::new("inbox.create-task", "2", ask);
+    task.tenant = Some("zuid".to_owned());
+    let error = world.executor.execute(task).await.into_result().unwrap_err();
+    assert!(error.to_string().contains("[inbox.tenants] has no `zuid`"), "{error}");
+    Ok(())
+}
+
+pub async fn a_statement_to_agree_to_cannot_be_left_blank(_: &str) -> Result<()> {
+    let form = json!({ "properties": { "eens": { "type": "boolean", "const": true } } });
+    let error = Form::try_from(form)?.fill(variables! {}).unwrap_err();
+    assert_eq!(error.invalid_params()[0].code, "required");
     Ok(())
 }
 

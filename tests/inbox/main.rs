@@ -58,6 +58,8 @@ fn main() {
         federation::commands_go_to_the_engine,
         federation::an_outcome_is_published_under_the_tasks_id,
         forms::bad_input_makes_no_task,
+    forms::a_task_that_would_reach_the_wrong_people_is_refused,
+    forms::a_statement_to_agree_to_cannot_be_left_blank,
         forms::each_wrong_answer_is_named_and_completes_nothing,
         recipes::a_recipe_that_ends_withdraws_its_task_and_needs_its_events,
         rest::a_caller_acts_for_a_person_as_the_document_says,

@@ -67,6 +67,7 @@ pub async fn a_recipe_that_ends_withdraws_its_task_and_needs_its_events(url: &st
     for (at, (old, new, problem)) in [
         (r#"Message = "Reviewed""#, r#"Message = "Reviewd""#, "no event `Reviewd`"),
         (r#"humanTaskFaultMessage = "Failed""#, "", "`Reviewed` needs `akkoord`"),
+        (r#"type = "boolean""#, r#"type = "number""#, "every answer to `akkoord`"),
         ("[steps.await]", second, "another open task sends `Skipped`"),
     ]
     .into_iter()
@@ -76,7 +77,7 @@ pub async fn a_recipe_that_ends_withdraws_its_task_and_needs_its_events(url: &st
             start(&world, &RECIPE.replace(old, new), &format!("bad-{at}")).await?;
         let error = instance.state().await?.steps.into_iter().find_map(|step| step.error).unwrap();
         assert!(error.message.contains(problem), "{error}");
-        assert_eq!(ids(&desk, json!({})).await?.len(), at / 2);
+        assert_eq!(ids(&desk, json!({})).await?.len(), at / 3);
         engine.stop(std::time::Duration::ZERO).await;
     }
     Ok(())

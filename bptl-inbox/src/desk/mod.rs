@@ -88,6 +88,10 @@ impl Desk {
             _ => {
                 let apply = |own: &mut Own| {
                     viewer.permit(&own.task, verb)?;
+                    if matches!(verb, Verb::Claim | Verb::Start | Verb::Complete) {
+                        // The process is told who did it, by its own name for them.
+                        shared.config.names_in(&own.parent.source).their_user(user)?;
+                    }
                     own.apply(operation.clone(), user)
                 };
                 shared.update_own(id, apply).await?.task

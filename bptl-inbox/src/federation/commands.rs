@@ -68,7 +68,7 @@ impl Shared {
                 let mut filled = Form::fill_or_none(form.as_ref(), given)?;
                 // An empty field must not wipe a value that the person never saw.
                 filled.retain(|name, value| !value.is_null() || shown.contains_key(name));
-                worklist.complete(id, output.insert(filled)).await
+                worklist.complete(id, output.insert(filled), &Form::instants(form.as_ref())).await
             }
             operation => {
                 let names = self.config.names_in(&link.name);

@@ -40,6 +40,7 @@ impl Parents for Link {
             tenant: ending.tenant.as_deref(),
             message: &ending.message,
             variables: &ending.variables,
+            instants: &ending.instants,
             is_repeat: ending.is_repeat,
             is_only: ending.is_only,
         };

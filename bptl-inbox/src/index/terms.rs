@@ -1,6 +1,7 @@
 //! The terms that a record is found by. A search spells them with the same functions.
 
 use bptl_core::Variables;
+use bptl_core::internal::spell;
 use bptl_store::inbox::{Listing, Position, Term};
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use serde_json::Value;
@@ -44,13 +45,9 @@ impl Fact<'_> {
             Self::Excluded(user) => Term::fact(&["excluded", user]),
             Self::Undelivered => Term::fact(&["undelivered"]),
             Self::Instance(id) => Term::value(&["instance", id]),
-            Self::Variable(name, value) => Term::value(&["variable", name, &text_of(value)]),
+            Self::Variable(name, value) => Term::value(&["variable", name, &spell(value)]),
         }
     }
-}
-
-fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Runs of letters and digits, in lower case and without accents.
@@ -62,7 +59,7 @@ pub fn words(text: &str) -> Vec<String> {
 }
 
 fn content<'a>(texts: impl IntoIterator<Item = &'a String>, variables: &Variables) -> Vec<Term> {
-    let texts = texts.into_iter().cloned().chain(variables.values().map(text_of));
+    let texts = texts.into_iter().cloned().chain(variables.values().map(spell));
     let words = texts.flat_map(|text| words(&text)).map(|word| Term::word(&word));
     words.chain(variables.iter().map(|(name, value)| Fact::Variable(name, value).term())).collect()
 }

@@ -1,11 +1,14 @@
 //! `inbox.create-task`
 
-use bptl_core::{Context, Error, Result, Spec, Timestamp, Variables, WorkUnit, async_trait};
+use bptl_core::{
+    Context, Error, Result, Spec, Timestamp, Variables, WorkUnit, async_trait,
+    internal::write_to_store,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{inbox, parent, tenant, write};
+use super::{inbox, parent, tenant};
 use crate::{
     Form, HumanTask, Inbox, Names, OWN_SOURCE, People, Process, Verb,
     index::{Entry, Record, task_key},
@@ -32,12 +35,17 @@ pub enum NameList {
     Text(String),
 }
 
-fn names_in(list: &Option<NameList>) -> Vec<String> {
+fn names_in(list: &Option<NameList>) -> Result<Vec<String>> {
     match list {
-        Some(NameList::List(names)) => names.clone(),
-        Some(NameList::Text(text)) => serde_json::from_str(text)
-            .unwrap_or_else(|_| text.split(',').map(str::to_owned).collect()),
-        None => Vec::new(),
+        Some(NameList::List(names)) => Ok(names.clone()),
+        // Split at its commas, `[a, b]` would exclude neither.
+        Some(NameList::Text(text)) if text.trim_start().starts_with('[') => {
+            serde_json::from_str(text).map_err(|_| {
+                Error::invalid_input(r#"users and groups are written as `a, b` or `["a", "b"]`"#)
+            })
+        }
+        Some(NameList::Text(text)) => Ok(text.split(',').map(str::to_owned).collect()),
+        None => Ok(Vec::new()),
     }
 }
 
@@ -114,14 +122,28 @@ impl Input {
         }
     }
 
+    /// A role must not go to the one of our users who happens to have the name of the engine's.
+    fn check_users(&self, names: &Names) -> Result<()> {
+        let roles = [&self.human_task_stakeholders, &self.human_task_administrators];
+        let mut users = (roles.into_iter().flatten().flat_map(|it| it.users.clone()))
+            .chain(names_in(&self.human_task_users)?)
+            .chain(filled(&self.human_task_initiator));
+        users.find(|user| names.is_taken(user.trim())).map_or(Ok(()), |user| {
+            Err(Error::invalid_input(format!(
+                "`{user:.255}` is our name for another user of this engine: see [inbox.names]"
+            )))
+        })
+    }
+
     fn into_task(self, cx: &Context, names: &Names) -> Result<HumanTask> {
+        self.check_users(names)?;
         let people = |people: Option<People>| {
             people.map(|it| names.our_people(&it.users, &it.groups)).unwrap_or_default()
         };
         let trimmed = |users, groups| people(Some(People::new(users, groups)));
-        let excluded = trimmed(names_in(&self.human_task_excluded_users), Vec::new());
+        let excluded = trimmed(names_in(&self.human_task_excluded_users)?, Vec::new());
         let mut owners =
-            trimmed(names_in(&self.human_task_users), names_in(&self.human_task_groups));
+            trimmed(names_in(&self.human_task_users)?, names_in(&self.human_task_groups)?);
         owners.users.retain(|user| !excluded.users.contains(user));
         let (stakeholders, administrators) =
             (people(self.human_task_stakeholders), people(self.human_task_administrators));
@@ -188,6 +210,12 @@ impl WorkUnit for CreateTask {
         }
         let start = input.human_task_start.filter(|start| *start > cx.now());
         let task = input.into_task(cx, shared.config.names_in(&parent.source))?;
+        let tenants = &shared.config.tenants;
+        if let Some(tenant) = task.tenant.as_ref().filter(|it| !tenants.contains_key(*it)) {
+            return Err(Error::configuration(format!(
+                "nobody could see the task: [inbox.tenants] has no `{tenant}`"
+            )));
+        }
         let Process { key, name, business_key } = match parents {
             Some(parents) => {
                 let messages = shared.messages(parents.name(), &parent, &task, &messages).await?;
@@ -218,6 +246,6 @@ impl WorkUnit for CreateTask {
             {}
             Ok(())
         };
-        write(cx, create).await.and(Ok(Output { human_task_id: id }))
+        write_to_store(cx, create).await.and(Ok(Output { human_task_id: id }))
     }
 }

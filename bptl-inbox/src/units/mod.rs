@@ -5,9 +5,7 @@ pub mod exit_task;
 pub mod get_task;
 pub mod update_task;
 
-use std::time::Duration;
-
-use bptl_core::{AnyUnit, Context, Error, Result, Spec, Variables};
+use bptl_core::{AnyUnit, Context, Error, Result, Spec, Variables, internal::write_to_store};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -96,7 +94,7 @@ async fn edit(
         let own = shared.update_own(&id, checked).await;
         own.map(|own| shared.standing(own))
     };
-    write(cx, edit).await
+    write_to_store(cx, edit).await
 }
 
 fn tenant(cx: &Context) -> Option<String> {
@@ -108,12 +106,4 @@ fn check_maker(own: &Own, source: &str, tenant: Option<&str>) -> Result<()> {
         true => Ok(()),
         false => Err(crate::lifecycle::unknown_task()),
     }
-}
-
-/// The store takes a repeat once, even one that overlaps, so this write needs no time of a lease.
-async fn write<T: Send + 'static>(
-    cx: &Context,
-    change: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    cx.write(Duration::ZERO, Duration::ZERO, change).await
 }

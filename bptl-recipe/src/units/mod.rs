@@ -6,10 +6,9 @@ pub mod tell;
 use std::{
     fmt,
     sync::{Arc, Mutex, Weak},
-    time::Duration,
 };
 
-use bptl_core::{AnyUnit, Context, Error, ExecutorBuilder, Result, Spec};
+use bptl_core::{AnyUnit, Error, ExecutorBuilder, Result, Spec};
 use bptl_store::recipes::InstanceKey;
 
 use crate::{Instance, code, engine::Shared};
@@ -58,16 +57,4 @@ fn with_event_errors(spec: Spec) -> Spec {
         .error(code::UNKNOWN_EVENT, "The recipe takes no such event.")
         .error(code::NOT_EXPECTED, "The instance does not take this event yet. This is retried.")
         .error(code::TOO_LATE, "The instance has ended, or the event has reached its limit.")
-}
-
-/// The storage counts a repeat once, even one that overlaps, so this write needs no time of a lease.
-async fn write<T: Send + 'static>(
-    cx: &Context,
-    change: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
-    let is_refusal = |error: &Error| error.code() != bptl_core::code::STORE;
-    let change = async move {
-        change.await.map_err(|it| if is_refusal(&it) { it.without_effect() } else { it })
-    };
-    cx.write(Duration::ZERO, Duration::ZERO, change).await
 }

@@ -1,10 +1,12 @@
 //! `recipe.start`
 
-use bptl_core::{Context, Result, Spec, Variables, WorkUnit, async_trait};
+use bptl_core::{
+    Context, Result, Spec, Variables, WorkUnit, async_trait, internal::write_to_store,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Link, with_event_errors, write};
+use super::{Link, with_event_errors};
 use crate::Message;
 
 /// Starts an instance of a recipe, or continues the one with the same id.
@@ -67,6 +69,6 @@ impl WorkUnit for StartRecipe {
                 None => instance.start().await,
             }
         };
-        write(cx, start).await.and(Ok(Output { recipe_instance_id: id }))
+        write_to_store(cx, start).await.and(Ok(Output { recipe_instance_id: id }))
     }
 }

@@ -1,10 +1,12 @@
 //! `recipe.tell`
 
-use bptl_core::{Context, Error, Result, Spec, Variables, WorkUnit, async_trait};
+use bptl_core::{
+    Context, Error, Result, Spec, Variables, WorkUnit, async_trait, internal::write_to_store,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Link, with_event_errors, write};
+use super::{Link, with_event_errors};
 use crate::{Message, code};
 
 /// Tells an event to an instance of a recipe.
@@ -51,7 +53,7 @@ impl WorkUnit for TellRecipe {
     async fn perform(&self, cx: &Context, input: Input) -> Result<()> {
         let instance = cx.state::<Link>()?.instance(input.recipe_name, input.recipe_instance)?;
         let message = Message::new(input.event_name, cx.key().to_string(), input.event_data);
-        match write(cx, async move { instance.tell(message).await }).await {
+        match write_to_store(cx, async move { instance.tell(message).await }).await {
             Err(error) if error.code() == code::UNKNOWN_INSTANCE => {
                 Err(Error::transient(code::UNKNOWN_INSTANCE, error).without_effect())
             }

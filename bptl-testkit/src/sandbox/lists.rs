@@ -19,9 +19,7 @@ pub(super) fn list(store: &Store, request: &Request, client: Client, kind: &Kind
 pub(super) fn search(store: &Store, request: &Request, client: Client, kind: &Kind) -> Answer {
     let body = request.body()?;
     let given = body.as_object().into_iter().flatten();
-    let given = given.map(|(name, value)| {
-        (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-    });
+    let given = given.map(|(name, value)| (name.clone(), bptl_core::internal::spell(value)));
     let zaaktypen = body["zaaktype__in"].as_array().map(|urls| {
         urls.iter().filter_map(|url| request.localize(url.as_str()?)).collect::<Vec<_>>()
     });

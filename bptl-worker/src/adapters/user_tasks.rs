@@ -104,7 +104,13 @@ pub(super) trait Executions: Sync {
     /// One of the execution's own. Those of an instance are its process variables.
     async fn variable(&self, execution: &str, name: &str) -> Result<Option<Value>>;
 
-    async fn trigger(&self, execution: &str, message: &str, variables: &Variables) -> Result<()>;
+    async fn trigger(
+        &self,
+        execution: &str,
+        message: &str,
+        variables: &Variables,
+        instants: &[String],
+    ) -> Result<()>;
 
     /// The message brings a marker, in its own transaction, by which a repeat finds it.
     async fn notify_once(&self, notice: &Notice<'_>) -> Result<()> {
@@ -118,7 +124,7 @@ pub(super) trait Executions: Sync {
         }
         let execution = self.receiver_of(notice).await.map_err(Error::without_effect)?;
         let variables = notice.variables.clone().with(variables! { marker: true });
-        self.trigger(&execution, notice.message, &variables).await
+        self.trigger(&execution, notice.message, &variables, notice.instants).await
     }
 
     async fn receiver_of(&self, notice: &Notice<'_>) -> Result<String> {

@@ -53,7 +53,7 @@ impl Stores {
 
     async fn ping_logboek(&self) -> Result<()> {
         let Some(config) = &self.logboek else { return Ok(()) };
-        Logboek::open(config, &bptl::nlx::gateways())?.ping().await
+        Logboek::ping(config, &bptl::nlx::gateways()).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! A task's form as controls, and what was typed in them as values.
 
-use bptl_core::{AMSTERDAM, Error, Result, Timestamp, Variables};
+use bptl_core::{AMSTERDAM, Error, Result, Timestamp, Variables, internal::spell};
 use bptl_inbox::{Field, FieldKind, Form, HumanTask};
 use maud::{Markup, html};
 use serde_json::Value;
@@ -10,10 +10,6 @@ use crate::pages::View;
 
 /// Text that may be longer gets several lines.
 const ONE_LINE: u64 = 255;
-
-pub(super) fn spell(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
 
 pub(super) fn yes_or_no(view: &View, yes: bool) -> &'static str {
     if yes { view.t("Yes", "Ja") } else { view.t("No", "Nee") }
@@ -67,14 +63,12 @@ pub(super) fn controls(view: &View, task: &HumanTask, failed: Option<(&Fields, &
 }
 
 fn first_texts(view: &View, field: &Field, value: &Value) -> Vec<String> {
-    let instant = value
-        .as_str()
-        .filter(|_| field.schema["format"] == "date-time")
-        .and_then(|it| it.parse::<Timestamp>().ok());
-    match (value, instant) {
-        (_, Some(instant)) => {
-            vec![AMSTERDAM.to_datetime(instant.0).strftime("%Y-%m-%dT%H:%M").to_string()]
+    let instant = value.as_str().and_then(|it| it.parse::<Timestamp>().ok());
+    match (value, instant.zip(field.schema["format"].as_str())) {
+        (_, Some((instant, "date-time"))) => {
+            vec![AMSTERDAM.to_datetime(instant.0).strftime("%Y-%m-%dT%H:%M:%S").to_string()]
         }
+        (_, Some((instant, "date"))) => vec![instant.date().to_string()],
         (Value::Null, _) => Vec::new(),
         (Value::Array(chosen), _) => chosen.iter().map(spell).collect(),
         _ if field.kind == FieldKind::Number => vec![spell(value).replace('.', view.t(".", ","))],
@@ -106,7 +100,9 @@ fn control(
         FieldKind::Text => match field.schema["format"].as_str() {
             Some("date") => ("date", Vec::new()),
             Some("date-time") => ("datetime-local", Vec::new()),
-            None if field.schema["maxLength"].as_u64() > Some(ONE_LINE) => ("textarea", Vec::new()),
+            None if field.schema["maxLength"].as_u64() > Some(ONE_LINE) || text.contains('\n') => {
+                ("textarea", Vec::new())
+            }
             _ => ("text", Vec::new()),
         },
         _ => ("text", Vec::new()),
@@ -132,6 +128,8 @@ fn control(
         @match kind {
             "select" => select id=(id) name=(name) aria-invalid=[invalid] aria-describedby=(notes) {
                 option value="" {}
+                // A value that is no choice is shown, and then refused, so that it is not wiped unseen.
+                @if !text.is_empty() && choices.iter().all(|(value, _)| value != text) { option value=(text) selected { (text) } }
                 @for (value, label) in &choices { option value=(value) selected[value == text] { (label) } }
             },
             // A browser drops the first line break in it.

@@ -87,8 +87,10 @@ fn table(view: &View, tasks: &[HumanTask], count: usize) -> Markup {
 }
 
 pub(super) fn details(business_key: &Option<String>, variables: &Variables) -> Markup {
-    let values =
-        variables.values().map(super::form::spell).filter(|it| Some(it) != business_key.as_ref());
+    let values = variables
+        .values()
+        .map(bptl_core::internal::spell)
+        .filter(|it| Some(it) != business_key.as_ref());
     let all = Vec::from_iter(business_key.iter().cloned().chain(values));
     html! { @if !all.is_empty() { small { bdi { (all.join(" · ")) } } } }
 }

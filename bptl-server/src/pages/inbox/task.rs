@@ -56,6 +56,8 @@ async fn carry_out(
         "delegate" => Operation::Delegate { to: typed.get("user").to_owned() },
         "forward" => Operation::Forward { to },
         "nominate" => Operation::Nominate { to },
+        // Checked before the task is started for it.
+        "fail" if fault.is_empty() => return Err(Error::invalid_input("`fault` says why")),
         "fail" => Operation::Fail { fault },
         "fault" => Operation::Fault { fault },
         "setPriority" => {
@@ -150,9 +152,10 @@ fn values(view: &View, heading: &str, variables: &Variables, task: &HumanTask) -
             .iter()
             .find(|field| field.name == name)
             .map_or(name.as_str(), |field| field.title);
-        let shown = value
-            .as_bool()
-            .map_or_else(|| form::spell(value), |it| form::yes_or_no(view, it).to_owned());
+        let shown = value.as_bool().map_or_else(
+            || bptl_core::internal::spell(value),
+            |it| form::yes_or_no(view, it).to_owned(),
+        );
         (title, html! { bdi.prose { (shown) } })
     }));
     html! { @if !named.is_empty() { section.card { h2 { (heading) } (view.facts(named)) } } }

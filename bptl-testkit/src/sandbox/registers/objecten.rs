@@ -171,7 +171,7 @@ impl<'a> Condition<'a> {
             ("in", _) => self.value.split('|').any(|choice| found == choice),
             // The server looks in the JSON of a field that is not text.
             ("icontains", _) if !found.is_null() => {
-                let text = found.as_str().map_or_else(|| found.to_string(), str::to_owned);
+                let text = bptl_core::internal::spell(found);
                 text.to_lowercase().contains(&self.value.to_lowercase())
             }
             (_, None) => false,

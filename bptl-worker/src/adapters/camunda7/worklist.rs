@@ -36,11 +36,12 @@ struct Listed {
     last_updated: Option<Timestamp>,
     suspended: bool,
     delegation_state: Option<String>,
+    case_execution_id: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct FormReference {
-    key: String,
+    key: Option<String>,
 }
 
 impl From<Listed> for UserTask {
@@ -50,7 +51,7 @@ impl From<Listed> for UserTask {
             name: task.name.unwrap_or_default(),
             description: task.description,
             element: task.task_definition_key,
-            form: task.form_key.or(task.camunda_form_ref.map(|form| form.key)),
+            form: task.form_key.or(task.camunda_form_ref.and_then(|form| form.key)),
             instance: task.process_instance_id,
             tenant: task.tenant_id,
             assignee: task.assignee,
@@ -59,7 +60,8 @@ impl From<Listed> for UserTask {
             due_at: task.due,
             changed_at: task.last_updated,
             is_suspended: task.suspended,
-            ends_in_engine: task.delegation_state.is_some_and(|state| state == "PENDING"),
+            ends_in_engine: task.delegation_state.is_some_and(|state| state == "PENDING")
+                || task.case_execution_id.is_some(),
             candidates: None,
         }
     }
@@ -158,7 +160,20 @@ impl Worklist for Camunda7 {
     }
 
     async fn task(&self, id: &str) -> Result<Option<UserTask>> {
-        Ok(unless_absent(self.connection.get::<Listed>(&["task", id], &[]).await)?.map(Into::into))
+        let listed = unless_absent(self.connection.get::<Listed>(&["task", id], &[]).await)?;
+        let Some(mut task) = listed.map(UserTask::from) else { return Ok(None) };
+        // Only this tells of a form whose fields are in the model.
+        if task.form.is_none() && task.instance.is_some() {
+            task.form = match self.connection.get(&["task", id, "form"], &[]).await {
+                Ok(FormReference { key }) => key.filter(|key| !key.is_empty()),
+                // The engine cannot evaluate the form, or the task has just ended.
+                Err(error) if error.status().is_some_and(|status| status == 400) => {
+                    Some("unreadable".to_owned())
+                }
+                Err(error) => return Err(error),
+            };
+        }
+        Ok(Some(task))
     }
 
     async fn candidates(&self, id: &str) -> Result<Candidates> {
@@ -210,10 +225,10 @@ impl Worklist for Camunda7 {
         self.command(&["task", id, action], json!({ "userId": user })).await
     }
 
-    /// Unlike `complete`, this has the engine check the form fields that the model gives a task.
-    async fn complete(&self, id: &str, variables: &Variables) -> Result<()> {
-        let variables = Originals::default().encode_all(variables, &[])?;
-        self.command(&["task", id, "submit-form"], json!({ "variables": variables })).await
+    /// Not by `submit-form`, which writes the model's default for each field that is left out.
+    async fn complete(&self, id: &str, variables: &Variables, instants: &[String]) -> Result<()> {
+        let variables = Originals::default().encode_all(variables, instants)?;
+        self.command(&["task", id, "complete"], json!({ "variables": variables })).await
     }
 
     async fn notify(&self, notice: &Notice<'_>) -> Result<()> {
@@ -235,8 +250,14 @@ impl Executions for Camunda7 {
         Ok(unless_absent(found)?.map(|typed| typed.value))
     }
 
-    async fn trigger(&self, execution: &str, message: &str, variables: &Variables) -> Result<()> {
-        let variables = Originals::default().encode_all(variables, &[])?;
+    async fn trigger(
+        &self,
+        execution: &str,
+        message: &str,
+        variables: &Variables,
+        instants: &[String],
+    ) -> Result<()> {
+        let variables = Originals::default().encode_all(variables, instants)?;
         let path = ["execution", execution, "messageSubscriptions", message, "trigger"];
         self.command(&path, json!({ "variables": variables })).await
     }

@@ -214,7 +214,7 @@ impl Worklist for Camunda8 {
             .map_err(explain)
     }
 
-    async fn complete(&self, id: &str, variables: &Variables) -> Result<()> {
+    async fn complete(&self, id: &str, variables: &Variables, _: &[String]) -> Result<()> {
         check(variables)?;
         let body = json!({ "variables": variables });
         self.connection

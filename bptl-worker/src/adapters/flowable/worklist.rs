@@ -127,7 +127,15 @@ impl Worklist for Flowable {
 
     async fn task(&self, id: &str) -> Result<Option<UserTask>> {
         let found = self.connection.get::<Listed>(&self.runtime(&["tasks", id]), &[]).await;
-        Ok(unless_absent(found)?.map(Into::into))
+        let Some(mut task) = unless_absent(found)?.map(UserTask::from) else { return Ok(None) };
+        // Only this tells of a form whose fields are in the model.
+        if task.form.is_none() && task.instance.is_some() {
+            let path = [&self.process_api, "form", "form-data"];
+            let form = self.connection.get::<Value>(&path, &[("taskId", id)]).await;
+            let Some(form) = unless_absent(form)? else { return Ok(None) };
+            task.form = form["formProperties"].get(0).map(|_| "formProperties".to_owned());
+        }
+        Ok(Some(task))
     }
 
     async fn candidates(&self, id: &str) -> Result<Candidates> {
@@ -169,8 +177,8 @@ impl Worklist for Flowable {
         self.command(Method::POST, &["tasks", id], claim).await
     }
 
-    async fn complete(&self, id: &str, variables: &Variables) -> Result<()> {
-        let variables = Originals::default().encode_all(variables, &[]);
+    async fn complete(&self, id: &str, variables: &Variables, instants: &[String]) -> Result<()> {
+        let variables = Originals::default().encode_all(variables, instants);
         let complete = json!({ "action": "complete", "variables": variables });
         self.command(Method::POST, &["tasks", id], complete).await
     }
@@ -195,8 +203,14 @@ impl Executions for Flowable {
         Ok(unless_absent(found)?.map(|it| it.value).filter(|value| !value.is_null()))
     }
 
-    async fn trigger(&self, execution: &str, message: &str, variables: &Variables) -> Result<()> {
-        let variables = Originals::default().encode_all(variables, &[]);
+    async fn trigger(
+        &self,
+        execution: &str,
+        message: &str,
+        variables: &Variables,
+        instants: &[String],
+    ) -> Result<()> {
+        let variables = Originals::default().encode_all(variables, instants);
         let body = json!({ "action": "messageEventReceived", "messageName": message, "variables": variables });
         self.command(Method::PUT, &["executions", execution], body).await
     }
