@@ -64,7 +64,9 @@ fn choices(field: &Value) -> Option<Vec<(&Value, String)>> {
 
 fn kind_of(field: &Value) -> Option<FieldKind<'_>> {
     Some(match (field["type"].as_str(), choices(field)) {
-        (Some("boolean"), _) => FieldKind::Boolean,
+        (Some("boolean"), _) if field.get("oneOf").or(field.get("enum")).is_none() => {
+            FieldKind::Boolean
+        }
         (Some("array"), _) => FieldKind::Choices(choices(&field["items"])?),
         (_, Some(choices)) => FieldKind::Choice(choices),
         _ if field.get("oneOf").is_some() => return None,
@@ -220,7 +222,7 @@ impl Field<'_> {
             FieldKind::Choice(all) => all.iter().all(|(value, _)| takes((*value).clone())),
             FieldKind::Choices(_) => is("array"),
             FieldKind::Boolean => takes(true.into()),
-            FieldKind::Integer => takes(1.into()),
+            FieldKind::Integer => schema::choices(wanted).is_none() && takes(1.into()),
             FieldKind::Number => takes(0.5.into()),
             FieldKind::Text => {
                 is("string")

@@ -60,6 +60,7 @@ impl Gateway for Outway {
             ("x-nlx-request-application-id", "bptlAppId"),
             ("x-nlx-request-data-elements", "NLXDataElements"),
             ("x-nlx-request-data-subject", "NLXDataSubject"),
+            ("x-nlx-request-subject-identifier", "NLXSubjectIdentifier"),
             ("x-nlx-requester-user", "NLXRequesterUser"),
             ("x-nlx-requester-claims", "NLXRequesterClaims"),
         ]

@@ -10,7 +10,8 @@ pub struct CallerConfig {
     pub token: Option<Secret>,
     /// For HTTP Basic, with the caller's name as the user.
     pub password: Option<Secret>,
-    /// The topics or units that it may run. Default: all configured topics, and no bare unit.
+    /// The topics or units that it may run. Default: all configured topics, and no bare unit; none
+    /// if it has `recipes` or `inbox`.
     pub topics: Option<Vec<String>>,
     /// Whether a writing unit needs a key. Without one, a repeated request repeats its writes.
     pub require_key: bool,
@@ -43,8 +44,8 @@ impl CallerConfig {
     }
 
     pub(crate) fn allowed<'a>(&'a self, executor: &'a Executor) -> impl Iterator<Item = &'a str> {
-        let configured =
-            executor.topics().map(|topic| topic.name()).filter(|_| self.topics.is_none());
+        let has_all = self.topics.is_none() && self.recipes.is_empty() && !self.inbox;
+        let configured = executor.topics().map(|topic| topic.name()).filter(move |_| has_all);
         self.topics.iter().flatten().map(String::as_str).chain(configured)
     }
 }

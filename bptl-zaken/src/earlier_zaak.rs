@@ -36,6 +36,13 @@ pub(crate) struct Family {
     pub version: Option<Zaaktype>,
 }
 
+/// The first page of a period's zaken, with the markers in all of its zaken of one zaaktype.
+struct Front {
+    list: Scanned,
+    /// Of a zaak that is certainly newer. On the first page it shows that new zaken come first.
+    made_next: Kenmerk,
+}
+
 impl Search<'_> {
     pub async fn run(&self) -> Result<Option<Zaak>> {
         let found = match (self.by_filter().await?, &self.given.identificatie) {
@@ -88,12 +95,16 @@ impl Search<'_> {
             (self.zaken.service(), self.family);
         let read = |found: Vec<Value>| from_json(found.into()).map_err(Error::bad_response);
         let name = format!("{catalogus} {identificatie} {:?}", self.days());
-        let earlier = Scanned::without(self.marker, service, &name).await;
+        let earlier = service.peek::<Front>(&name).await;
         let page = self.period().first_page().await?;
         let head: Vec<_> = page.items.iter().map(identity).collect();
+        let is_rest_known = earlier.as_deref().is_some_and(|Front { list, made_next }| {
+            page.items.iter().any(|zaak| has_marker(zaak, made_next))
+                && list.lacks(self.marker)
+                && list.is_rest_of(&head, page.count)
+        });
         let mut found = page.items;
         found.retain(|zaak| has_marker(zaak, self.marker));
-        let is_rest_known = earlier.is_some_and(|it| it.is_rest_of(&head, page.count));
         if page.is_last || is_rest_known || !found.is_empty() {
             return read(found);
         }
@@ -106,8 +117,9 @@ impl Search<'_> {
             found.extend(findings.marked);
             markers = markers.zip(findings.markers).map(|(all, more)| &all | &more);
         }
-        if let Some((count, markers)) = page.count.zip(markers) {
-            service.keep(&name, Scanned::new(head, count, markers)).await;
+        if let Some((count, markers)) = page.count.zip(markers).filter(|_| found.is_empty()) {
+            let list = Scanned::new(head, count, markers);
+            service.keep(&name, Front { list, made_next: self.marker.clone() }).await;
         }
         read(found)
     }

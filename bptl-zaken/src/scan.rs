@@ -3,7 +3,7 @@
 //! A scan that reaches the end is remembered. A later one stops early only if the list is the
 //! remembered one with new zaken in front, as its order and its count must both show.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use bptl_core::{Key, Result, Service, service::Request};
 use serde_json::Value;
@@ -48,9 +48,8 @@ impl Scanned {
         Self { zaken: zaken.into_iter().collect(), count, markers }
     }
 
-    /// What is remembered under `name`, if `marker` was not in that list.
-    pub async fn without(marker: &Kenmerk, service: &Service, name: &str) -> Option<Arc<Self>> {
-        service.peek::<Self>(name).await.filter(|it| !it.markers.contains(&hash(&marker.kenmerk)))
+    pub fn lacks(&self, marker: &Kenmerk) -> bool {
+        !self.markers.contains(&hash(&marker.kenmerk))
     }
 
     /// Whether a list of `count` zaken that starts with `head` holds nothing else that is new.
@@ -70,7 +69,7 @@ pub(crate) async fn scan(
     list: Request,
     marker: &Kenmerk,
 ) -> Result<Findings> {
-    let earlier = Scanned::without(marker, service, name).await;
+    let earlier = service.peek::<Scanned>(name).await.filter(|earlier| earlier.lacks(marker));
     let (mut head, mut seen, mut marked) = (Vec::new(), HashSet::new(), Vec::new());
     let mut pages = list.pages()?;
     let mut page = pages.next::<Value>().await?;

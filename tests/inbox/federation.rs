@@ -198,6 +198,7 @@ pub async fn an_outcome_is_published_under_the_tasks_id(url: &str) -> Result<()>
         .and(desk.act(&lagging, operation("complete")).await)?;
     eventually("it was published", async || Ok(!engine.calls_to("publication").is_empty())).await?;
     let message = &engine.calls_to("publication")[0];
+    assert_eq!(message["tenantId"], "<default>");
     assert_eq!([&message["correlationKey"], &message["messageId"]], [&json!(lagging); 2]);
     assert_eq!(
         (&message["name"], &message["variables"]["humanTaskOutcome"]),

@@ -2,10 +2,11 @@ use bptl::{
     Result, Task,
     inbox::{Form, Operation, State},
     variables,
+    worker::Engines,
 };
 use serde_json::json;
 
-use crate::world::{World, ids};
+use crate::world::{World, id_in, ids};
 
 pub async fn bad_input_makes_no_task(url: &str) -> Result<()> {
     let world = World::new(url)?;
@@ -50,20 +51,23 @@ pub async fn bad_input_makes_no_task(url: &str) -> Result<()> {
 }
 
 pub async fn a_task_that_would_reach_the_wrong_people_is_refused(url: &str) -> Result<()> {
-    let names = "names.own-engine.users.abakker = 'anouk'";
-    let world = World::with(url, names, &Default::default())?;
-    let error = world.create("1", variables! { "humanTaskUsers": "anouk" }).await.unwrap_err();
+    let engine = toml::from_str("type = 'camunda7'\nurl = 'https://engine.example/'").unwrap();
+    let engines = Engines::with_transport([("main".to_owned(), engine)], None)?;
+    let world = World::with(url, "names.main.users.abakker = 'anouk'", &engines)?;
+    let create = async |more, tenant: Option<&str>| {
+        let ask = variables! { "humanTaskName": "Terugbellen", "humanTaskGroups": "team" };
+        let mut task = Task::new("inbox.create-task", "1", ask.with(more));
+        (task.engine, task.tenant) = ("main".to_owned(), tenant.map(str::to_owned));
+        world.executor.execute(task).await.into_result()
+    };
+    let error = create(variables! { "humanTaskUsers": "anouk" }, None).await.unwrap_err();
     assert!(error.to_string().contains("our name for another user"), "{error}");
+    let error = create(variables! {}, Some("zuid")).await.unwrap_err();
+    assert!(error.to_string().contains("[inbox.tenants] has no `zuid`"), "{error}");
 
-    let id = world.create("1", variables! {}).await?;
+    let id = id_in(&create(variables! {}, None).await?);
     let refused = world.desk("abakker+team").act(&id, Operation::Claim).await.unwrap_err();
     assert_eq!(refused.code(), "not-allowed");
-
-    let ask = variables! { "humanTaskName": "Terugbellen", "humanTaskGroups": "team" };
-    let mut task = Task::new("inbox.create-task", "2", ask);
-    task.tenant = Some("zuid".to_owned());
-    let error = world.executor.execute(task).await.into_result().unwrap_err();
-    assert!(error.to_string().contains("[inbox.tenants] has no `zuid`"), "{error}");
     Ok(())
 }
 

@@ -91,6 +91,9 @@ async fn it_is_closed_without_a_caller_and_each_caller_has_its_topics() {
     let age = json!({ "topic": "age", "vars": { "burgerservicenummer": BSN, "age": 18 } });
     assert_eq!(served("").await.run(APS, &age).await.0, 401);
 
+    let for_the_inbox = served("aps = { token = 'one', inbox = true }").await;
+    assert_eq!(for_the_inbox.run(APS, &age).await.0, 403);
+
     let served = served(CALLERS).await;
     let wanted =
         json!({ "topic": "age", "vars": age["vars"], "resultVars": { "isAboveAge": true } });

@@ -77,6 +77,7 @@ async fn a_scan_reads_on_unless_the_rest_is_known() -> Result<()> {
     for (server, list) in [
         ("lists the oldest first, and has lost one", [&old[1..], own].concat()),
         ("lists a new one late", [one_new, &old[..], own].concat()),
+        ("has no order", [&old[old.len() - 1..], &old[..old.len() - 1], own].concat()),
         ("has no order, and has lost one", [&old[..1], one_new, &old[2..], own].concat()),
     ] {
         host.restart();

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// These build, or start servers of their own, so CI runs them.
-const LEFT_TO_CI: [&str; 5] = ["cargo ", "git ", ".ci/", "examples/", "tests/"];
+const LEFT_TO_CI: &[&str] = &["benches/", "cargo ", "git ", ".ci/", "examples/", "tests/"];
 const CARGO_RUN: &str = "cargo run --bin bptl -- ";
 
 pub fn reason_to_skip(block: &Block) -> Option<String> {
@@ -26,7 +26,6 @@ pub fn reason_to_skip(block: &Block) -> Option<String> {
         Some(Hint::NotRun(reason)) => Some(reason.clone()),
         Some(_) => None,
         None if uses("docker") || uses("kubectl") => Some("needs Docker or a cluster".to_owned()),
-        None if block.text.starts_with("benches/") => Some("needs a quiet machine".to_owned()),
         None if is_missing("bash") && (block.language == "toml" || !commands.is_empty()) => {
             Some("needs bash".to_owned())
         }

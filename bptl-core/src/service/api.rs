@@ -16,6 +16,7 @@ pub struct Api {
     pub(super) headers: &'static [(&'static str, &'static str)],
     pub(super) identified_by_url: bool,
     pub(super) on_any_service: bool,
+    pub(super) is_third_party: bool,
     pub(super) get_file: Option<GetFile>,
     pub(crate) check_settings: CheckSettings,
 }
@@ -34,6 +35,7 @@ impl Api {
             headers: &[],
             identified_by_url: false,
             on_any_service: false,
+            is_third_party: false,
             get_file: None,
             check_settings: no_settings,
         }
@@ -51,8 +53,14 @@ impl Api {
     }
 
     /// Says that any service will do, whatever its own API. A topic chooses one in its `services`.
+    /// It counts as a [third party](Self::third_party).
     pub const fn on_any_service(self) -> Self {
-        Self { on_any_service: true, ..self }
+        Self { on_any_service: true, ..self.third_party() }
+    }
+
+    /// Says that another organisation may run it, which must not learn a BSN from the purpose headers.
+    pub const fn third_party(self) -> Self {
+        Self { is_third_party: true, ..self }
     }
 
     /// Says how to get the file that a URL of this API stands for, for

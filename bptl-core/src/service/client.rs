@@ -116,7 +116,7 @@ impl Service {
         for (name, value) in self.api.headers {
             call.headers.entry(*name).or_insert(http::HeaderValue::from_static(value));
         }
-        purpose.add_to(&mut call.headers, &self.server);
+        purpose.add_to(&mut call.headers, &self.server, &self.api);
         let span = recorder.as_ref().and_then(|it| it.start_call(self.sender(credentials), call));
         let span = span.unwrap_or_else(SpanId::random);
         trace.add_to(&mut call.headers, span);

@@ -104,16 +104,20 @@ impl Purpose {
         server.credentials(self.application.as_deref())
     }
 
-    pub(super) fn add_to(&self, headers: &mut HeaderMap, server: &Server) {
+    pub(super) fn add_to(&self, headers: &mut HeaderMap, server: &Server, api: &Api) {
+        let has_bsn = |value: &HeaderValue| value.to_str().is_ok_and(|text| redact(text) != text);
         for (variable, header) in HEADERS {
-            if let Some(value) = self.values.get(variable) {
+            let is_withheld =
+                |value| api.is_third_party && variable != PROCESS_ID && has_bsn(value);
+            if let Some(value) = self.values.get(variable).filter(|value| !is_withheld(value)) {
                 headers.insert(header, value.clone());
             }
         }
         for (header, source) in &server.endpoint.headers {
-            if let HeaderSource::Variable { variable } = source {
-                headers
-                    .extend(self.values.get(variable).map(|value| (header.clone(), value.clone())));
+            if let HeaderSource::Variable { variable } = source
+                && let Some(value) = self.values.get(variable)
+            {
+                headers.insert(header.clone(), value.clone());
             }
         }
     }

@@ -12,4 +12,5 @@ pub use crate::address::Locatie;
 
 /// The BAG. Coordinates are in the Rijksdriehoek system.
 pub const BAG: Api = Api::new("bag")
+    .third_party()
     .with_headers(&[("accept", "application/hal+json"), ("accept-crs", "epsg:28992")]);

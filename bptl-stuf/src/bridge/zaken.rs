@@ -125,7 +125,7 @@ impl Translation {
         let finished = marker(digest.step("finished"));
         if is_registered.get().is_some() {
             parts.skip_registered();
-        } else if !is_new {
+        } else if !is_new || !message.rollen.is_empty() {
             // Another delivery may have finished it while this one waited for the lock.
             let current = zaken.zaak(&zaak.url).await?;
             if current.kenmerken.contains(&finished) {

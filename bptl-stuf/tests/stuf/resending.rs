@@ -40,6 +40,9 @@ async fn without_a_status_it_brings_back_no_ended_role() {
     let rig = Rig::new("").await;
     let [old, new] = ["999993653", "999992314"].map(|bsn| person("heeftAlsBelanghebbende", bsn));
     rig.post(create("1", &old)).await.assert_acknowledged();
+    // A later release must derive the same markers from this message.
+    let kenmerken = &rig.list("zaken").await[0]["kenmerken"];
+    assert_eq!([&kenmerken[0]["kenmerk"], &kenmerken[1]["kenmerk"]], ["KEY1", "KEY2"]);
     rig.post(change("2", &old, &new)).await.assert_acknowledged();
     rig.writes();
 

@@ -10,6 +10,7 @@ use crate::{cases, support::*};
 cases!(
     an_address_is_found_as_people_type_it,
     a_missing_or_unclear_address_is_an_error,
+    the_kadaster_gets_the_purpose_but_no_bsn,
     all_pages_of_addresses_are_read,
     the_pand_behind_an_address_is_read_and_linked,
     a_parcel_comes_with_its_owners_only_on_request,
@@ -33,6 +34,17 @@ async fn an_address_is_found_as_people_type_it(host: TestHost) -> Result<()> {
         (variables! { "nummeraanduidingIdentificatie": 999_200_000_000_004_u64 }, "Proefstraat 3"),
     ] {
         assert_eq!(host.run("bag.find-adres", variables).await?["adres"]["adresregel5"], wanted);
+    }
+    Ok(())
+}
+
+async fn the_kadaster_gets_the_purpose_but_no_bsn(host: TestHost) -> Result<()> {
+    for (subject, sent) in [("999993653", None), ("pand-1", Some("pand-1"))] {
+        let purpose = variables! { "NLXProcessId": "toezicht", "NLXSubjectIdentifier": subject };
+        host.run("bag.find-adres", at(3).with(purpose)).await?;
+        let request = host.take_requests().pop().unwrap();
+        let headers = ["x-nlx-request-process-id", "x-nlx-request-subject-identifier"];
+        assert_eq!(headers.map(|name| request.header(name)), [Some("toezicht"), sent]);
     }
     Ok(())
 }

@@ -69,6 +69,11 @@ impl From<Key> for String {
 }
 
 impl Camunda8 {
+    /// A cluster with tenants refuses a command that names none.
+    fn tenant<'a>(&'a self, own: Option<&'a str>) -> Option<&'a str> {
+        own.or(self.tenants.first().filter(|_| self.tenants.len() == 1).map(String::as_str))
+    }
+
     pub fn new(
         name: &str,
         config: &EngineConfig,
@@ -247,7 +252,7 @@ impl Processes for Camunda8 {
         let mut body =
             json!({ "processDefinitionId": start.definition, "variables": start.variables });
         body["processDefinitionVersion"] = start.version.map_or(json!(-1), Value::from);
-        start.tenant.into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
+        self.tenant(start.tenant).into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
         let create = || async {
             match self
                 .connection
@@ -274,7 +279,7 @@ impl Processes for Camunda8 {
         let mut body = json!({
             "name": message.name, "correlationKey": message.business_key.unwrap_or_default(), "variables": message.variables,
         });
-        message.tenant.into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
+        self.tenant(message.tenant).into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
         // A message that is only published is dropped in silence when nobody comes to wait for it.
         match self
             .connection

@@ -230,7 +230,7 @@ impl Worklist for Camunda8 {
             "name": notice.message, "correlationKey": notice.task, "variables": notice.variables,
             "messageId": notice.task, "timeToLive": NOTICE_LIFETIME.as_millis() as u64,
         });
-        notice.tenant.into_iter().for_each(|tenant| body["tenantId"] = tenant.into());
+        body["tenantId"] = notice.tenant.unwrap_or(NO_TENANT).into();
         match self.connection.post(&["messages", "publication"], &body).await {
             Err(error) if error.status().is_some_and(|status| status == 409) => Ok(()),
             sent => sent.map(drop).map_err(explain),

@@ -132,8 +132,15 @@ impl Worklist for Flowable {
         if task.form.is_none() && task.instance.is_some() {
             let path = [&self.process_api, "form", "form-data"];
             let form = self.connection.get::<Value>(&path, &[("taskId", id)]).await;
-            let Some(form) = unless_absent(form)? else { return Ok(None) };
-            task.form = form["formProperties"].get(0).map(|_| "formProperties".to_owned());
+            task.form = match unless_absent(form) {
+                Ok(None) => return Ok(None),
+                Ok(Some(form)) => form["formProperties"].get(0).map(|_| "formProperties".into()),
+                // The engine cannot evaluate the form.
+                Err(error) if error.status().is_some_and(|it| it == 400 || it == 500) => {
+                    Some("unreadable".to_owned())
+                }
+                Err(error) => return Err(error),
+            };
         }
         Ok(Some(task))
     }
