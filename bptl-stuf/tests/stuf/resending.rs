@@ -42,7 +42,10 @@ async fn without_a_status_it_brings_back_no_ended_role() {
     rig.post(create("1", &old)).await.assert_acknowledged();
     // A later release must derive the same markers from this message.
     let kenmerken = &rig.list("zaken").await[0]["kenmerken"];
-    assert_eq!([&kenmerken[0]["kenmerk"], &kenmerken[1]["kenmerk"]], ["KEY1", "KEY2"]);
+    assert_eq!(
+        [&kenmerken[0]["kenmerk"], &kenmerken[1]["kenmerk"]],
+        ["52d9e4710db3def9234ee5ee29c767ab", "3b6029bff0bc7a1d2f90ad52ec8eddea"]
+    );
     rig.post(change("2", &old, &new)).await.assert_acknowledged();
     rig.writes();
 
