@@ -42,10 +42,14 @@ impl WorkUnit for ListBesluiten {
 
     async fn perform(&self, cx: &Context, input: Input) -> Result<Output> {
         let zaken = Zaken::of(cx)?;
-        let besluiten = Besluiten::of(cx)?.of_zaak(&zaken.zaak_url(&input.zaak_url)?).await?;
-        if besluiten.is_empty() {
+        let besluiten = Besluiten::of(cx)?.of_zaak(&zaken.zaak_url(&input.zaak_url)?).await;
+        // A filter by an unknown zaak gives nothing or, on Open Zaak, a 500.
+        if besluiten
+            .as_ref()
+            .map_or_else(|it| it.status().is_some_and(|it| it == 500), Vec::is_empty)
+        {
             zaken.check_visible(&input.zaak_url).await?;
         }
-        Ok(Output { besluiten })
+        Ok(Output { besluiten: besluiten? })
     }
 }

@@ -25,7 +25,7 @@ pub fn units() -> Vec<AnyUnit> {
 pub struct Link(Arc<Mutex<Weak<Shared>>>);
 
 impl Link {
-    /// Lets an executor's units find the engine, with [`Context::state`].
+    /// Lets an executor's units find the engine, with [`bptl_core::Context::state`].
     pub fn attach(&self, builder: ExecutorBuilder) -> ExecutorBuilder {
         builder.state(self.clone())
     }

@@ -66,11 +66,14 @@ fn filtered(
             request.localize(value).filter(|_| is_url).unwrap_or_else(|| value.clone()),
         ));
     }
-    let is_absent_document = |(name, url): &(&str, String)| {
-        *name == "informatieobject" && url.starts_with(LOCAL) && store.get(url).is_null()
+    let is_absent_from_other_api = |(name, url): &(&str, String)| {
+        matches!(
+            (kind.api, *name),
+            ("zaken" | "besluiten", "informatieobject") | ("besluiten", "zaak")
+        ) && url.starts_with(LOCAL)
+            && store.get(url).is_null()
     };
-    let is_link = kind.api != "documenten";
-    refuse_if(is_link && filters.iter().any(is_absent_document), || {
+    refuse_if(filters.iter().any(is_absent_from_other_api), || {
         Problem::new(500, "error", "Er is een serverfout opgetreden.")
     })?;
     if kind.api == "catalogi" && request.param("status").is_none() {
