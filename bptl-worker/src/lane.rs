@@ -137,6 +137,8 @@ impl<E: Engine> Lane<E> {
             jobs.into_iter()
                 .for_each(|job| self.start(job, room.split(), if waits { locked } else { asked }));
             drop(room);
+            // The jobs' first requests go out before the next fetch, which would delay them.
+            tokio::task::yield_now().await;
             if !had_jobs && (waits || !may_wait) {
                 tokio::time::sleep_until(asked + polling.poll_interval).await;
             }
