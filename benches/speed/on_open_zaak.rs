@@ -122,8 +122,10 @@ pub async fn open(url: &str) -> Result<Backend> {
 pub async fn one_at_a_time(options: &Options, url: &str) -> Result<()> {
     let (backend, ways) =
         (open(url).await?, [Way::Original, Way::Ours, Way::Writes, Way::StandardOnly]);
-    compare(&backend, &ways, Duration::ZERO, 1, options.rounds(15)).await?;
-    compare(&backend, &ways[..3], Duration::from_millis(20), 1, options.rounds(9)).await
+    // The server's time for one case varies twofold.
+    let rounds = options.rounds(60);
+    compare(&backend, &ways, Duration::ZERO, 1, rounds).await?;
+    compare(&backend, &ways[..3], Duration::from_millis(20), 1, rounds).await
 }
 
 pub async fn many_at_once(options: &Options, url: &str) -> Result<()> {
