@@ -117,7 +117,7 @@ pub async fn run(options: &Options, url: &str) -> Result<()> {
     );
     for ((worker, figures), delay) in WORKERS.iter().zip(&figures).zip(&lone) {
         let over_ours = delay.over(&lone[0]);
-        row(&worker.name(), figures.iter().chain([delay, &over_ours]).map(Samples::to_string));
+        row(worker.name(), figures.iter().chain([delay, &over_ours]).map(Samples::to_string));
     }
     Ok(())
 }

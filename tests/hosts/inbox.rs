@@ -1,30 +1,19 @@
 //! The inbox on a real engine.
 
-use std::{
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::SeqCst},
-    },
-    time::{Duration, Instant},
-};
+use std::{sync::atomic::Ordering::SeqCst, time::Instant};
 
 use bptl::{
-    Result, Variables, async_trait,
-    http::{Method, Request, Response},
-    inbox::{DeliveryState, Desk, HumanTask, Inbox, Operation, Person, Query, State, code},
-    service::{Body, HttpTransport, Transport, TransportError},
-    store::{Store, StoreConfig},
+    Result, Variables,
+    inbox::{Operation, Person, Query, State, code},
     variables,
-    worker::Engines,
 };
 use futures_util::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     cases,
     engine::{Engine, eventually, text},
-    models,
-    rig::Rig,
+    office::{INTERVAL, Office},
 };
 
 cases!(CASES:
@@ -37,178 +26,9 @@ cases!(CASES:
     an_outcome_whose_answer_is_lost_reaches_its_process_once,
     parallel_waits_each_get_their_own_outcome,
     cancelling_a_process_withdraws_its_tasks,
+    a_tenants_task_is_for_its_groups_only,
 );
-
-const INTERVAL: Duration = Duration::from_millis(100);
-
-/// The way to the engine, which can be cut, or lose the answer to a message.
-struct Line {
-    http: HttpTransport,
-    sent: Mutex<Vec<String>>,
-    is_cut: AtomicBool,
-    loses_an_answer: AtomicBool,
-}
-
-#[async_trait]
-impl Transport for Line {
-    async fn send(&self, request: Request<Body>) -> Result<Response<Body>, TransportError> {
-        if self.is_cut.load(SeqCst) {
-            return Err(TransportError::NotSent("the line is cut".into()));
-        }
-        let path = request.uri().path().to_owned();
-        let is_message = path.ends_with("/trigger") || request.method() == Method::PUT;
-        self.sent.lock().unwrap().push(if is_message { "message".to_owned() } else { path });
-        let answer = self.http.send(request).await;
-        match is_message && self.loses_an_answer.swap(false, SeqCst) {
-            true => Err(TransportError::Lost("the answer is lost".into())),
-            false => answer,
-        }
-    }
-}
-
-struct Office {
-    engine: Engine,
-    inbox: Inbox,
-    line: Arc<Line>,
-    key: String,
-    group: String,
-    _worker: Rig,
-}
-
-impl Office {
-    /// In `steps`, `USER` is a user task, `FORM` one with a form key, `FIELDS` one with its form in
-    /// the model, `DATED` one that needs a Date, and `ASK` a human task with its wait.
-    async fn open(mut engine: Engine, steps: &[&str]) -> Result<Self> {
-        let (key, group, prefix) = (
-            engine.name("process"),
-            engine.name("team"),
-            if engine.is_flowable() { "flowable" } else { "camunda" },
-        );
-        let user = format!(
-            r#"<userTask id="ID" name="Aanvraag toetsen" {prefix}:candidateGroups="{group}" {prefix}:priority="80"/>"#
-        );
-        let ask =
-            models::task(engine.kind, &engine.name("inbox.create-task"), &Variables::new(), "");
-        let steps = steps.iter().flat_map(|step| match *step {
-            "USER" => vec![user.clone()],
-            "FORM" => vec![user.replace("/>", &format!(r#" {prefix}:formKey="toets"/>"#))],
-            "FIELDS" => {
-                let field = match prefix {
-                    "flowable" => r#"<flowable:formProperty id="aantal" type="long" default="0"/>"#,
-                    _ => r#"<camunda:formData><camunda:formField id="aantal" type="long" defaultValue="0"/></camunda:formData>"#,
-                };
-                vec![user.replace("/>", &format!("><extensionElements>{field}</extensionElements></userTask>"))]
-            }
-            "DATED" => vec![user.replace("Aanvraag toetsen", "Om ${tijd.getTime()}")],
-            "ASK" => vec![ask.clone(), models::WAIT.to_owned()],
-            "WAIT" => vec![models::WAIT.to_owned()],
-            other => vec![other.replace("ASK", &ask.replacen("ID", "ask", 1))],
-        });
-        engine.deploy(&models::process(&key, &Vec::from_iter(steps))).await?;
-
-        engine.config.timeout = Some(Duration::from_secs(8));
-        let http = HttpTransport::new([engine.config.url.url()], Default::default())?;
-        let (sent, is_cut, loses_an_answer) = Default::default();
-        let line = Arc::new(Line { http, sent, is_cut, loses_an_answer });
-        let engines = Engines::with_transport(
-            [("main".to_owned(), engine.config.clone())],
-            Some(line.clone()),
-        )?;
-        let form = json!({ "properties": { "akkoord": { "type": "boolean" }, "tijd": { "type": "string", "format": "date-time" } } });
-        let config = json!({
-            "interval": "100ms", "variables": ["wijk", "aantal"], "readers": { &key: [group] },
-            "forms": { format!("{key}/s1"): form },
-        });
-        let store = Store::open(&StoreConfig::new("memory:"))?;
-        let inbox = Inbox::builder(store)
-            .config(serde_json::from_value(config).unwrap())
-            .engines(&engines)
-            .build()?;
-        let attached = inbox.clone();
-        let host =
-            engine.host(&["inbox.create-task"]).executor(move |builder| attached.attach(builder));
-        Ok(Self { _worker: engine.worker_on(host).await?, engine, inbox, line, key, group })
-    }
-
-    fn run(&self) -> tokio::task::JoinHandle<()> {
-        let inbox = self.inbox.clone();
-        tokio::spawn(async move { inbox.run(std::future::pending(), Duration::ZERO).await })
-    }
-
-    fn desk(&self, user: &str) -> Desk {
-        self.inbox.desk(Person::new(user, [&self.group])).unwrap()
-    }
-
-    async fn start(&self) -> Result<String> {
-        let variables = variables! {
-            "wijk": "Noord", "aantal": 3, "geheim": "verborgen", "humanTaskName": "Advies geven", "humanTaskGroups": self.group,
-            "humanTaskMessage": "verder", "humanTaskForm": r#"{"properties": {"advies": {"type": "string"}}}"#,
-        };
-        self.engine.start_process(&self.key, &variables).await
-    }
-
-    async fn listed(&self, count: usize) -> Result<Vec<HumanTask>> {
-        let tasks = async || {
-            Ok(Some(self.desk("anouk").tasks(&Query::default()).await?.items)
-                .filter(|it| it.len() == count))
-        };
-        eventually(&format!("{count} tasks"), 90, tasks).await
-    }
-
-    /// Completes the one task, and claims the next.
-    async fn go_on(&self, output: Variables) -> Result<HumanTask> {
-        let (desk, first) = (self.desk(&self.engine.name("dirk")), self.listed(1).await?.remove(0));
-        desk.act(&first.id, Operation::Claim).await?;
-        desk.act(&first.id, Operation::Complete { output }).await?;
-        let next = eventually("the next task", 90, async || {
-            Ok(desk.tasks(&Query::default()).await?.items.into_iter().find(|it| it.id != first.id))
-        });
-        desk.act(&next.await?.id, Operation::Claim).await
-    }
-
-    async fn instances(&self, count: usize) -> Result<()> {
-        let found = async || {
-            Ok((self.desk("anouk").instances(&Query::default()).await?.items.len() == count)
-                .then_some(()))
-        };
-        eventually(&format!("{count} instances"), 90, found).await
-    }
-
-    async fn advise(&self, task: &HumanTask, advies: &str) -> Result<()> {
-        let (desk, output) = (self.desk("anouk"), variables! { "advies": advies });
-        desk.act(&task.id, Operation::Start).await?;
-        desk.act(&task.id, Operation::Complete { output }).await.map(drop)
-    }
-
-    async fn delivered(&self, task: &HumanTask) -> Result<()> {
-        let is_delivered = async || {
-            let delivery = self.desk("anouk").task(&task.id).await?.delivery;
-            Ok(delivery.filter(|it| it.state == DeliveryState::Delivered).map(drop))
-        };
-        eventually("the delivery", 90, is_delivered).await
-    }
-
-    /// Does to a task or an instance what somebody would in the engine's own application.
-    async fn directly(&self, action: &str, id: &str) -> Result<()> {
-        let (id, task) = (
-            id.trim_start_matches("main:"),
-            json!({ "action": action, "assignee": "carla", "userId": "carla" }),
-        );
-        let (method, path, body) = match (action, self.engine.is_flowable()) {
-            ("cancel", true) => {
-                (Method::DELETE, format!("process-api/runtime/process-instances/{id}"), Value::Null)
-            }
-            ("cancel", false) => (Method::DELETE, format!("process-instance/{id}"), Value::Null),
-            (_, true) => (Method::POST, format!("process-api/runtime/tasks/{id}"), task),
-            (_, false) => (Method::POST, format!("task/{id}/{action}"), task),
-        };
-        let send = async || match self.engine.send(method.clone(), &path, body.clone()).await {
-            Err(error) if error.to_string().contains("concurrently") => Ok(None),
-            sent => sent.map(|_| Some(())),
-        };
-        eventually(action, 90, send).await
-    }
-}
+cases!(ON_CAMUNDA_7: a_task_of_a_cmmn_case_is_claimed_here_and_completed_there);
 
 async fn user_tasks_are_indexed_claimed_and_completed(engine: Engine) -> Result<()> {
     let office = Office::open(engine, &["USER"]).await?;
@@ -409,4 +229,60 @@ async fn cancelling_a_process_withdraws_its_tasks(engine: Engine) -> Result<()> 
     let exited = desk.tasks(&Query::builder().states([State::Exited]).build()).await?;
     assert_eq!(exited.items.len(), tasks.len() - 1);
     Ok(())
+}
+
+async fn a_tenants_task_is_for_its_groups_only(engine: Engine) -> Result<()> {
+    let office = Office::open(engine, &["USER"]).await?;
+    let Office { engine, key, group, model, .. } = &office;
+    let (deployments, field, start) = match engine.is_flowable() {
+        true => (
+            "process-api/repository/deployments",
+            "tenantId",
+            "process-api/runtime/process-instances".to_owned(),
+        ),
+        false => (
+            "deployment/create",
+            "tenant-id",
+            format!("process-definition/key/{key}/tenant-id/oost/start"),
+        ),
+    };
+    engine
+        .upload(deployments, &[(field, "", "oost"), ("file", "; filename=\"a.bpmn\"", model)])
+        .await?;
+    let started =
+        engine.post(&start, json!({ "processDefinitionKey": key, "tenantId": "oost" })).await?;
+
+    let _running = office.run();
+    let insider = office.inbox.desk(Person::new(engine.name("dirk"), [group, "team-oost"]))?;
+    let listed = async || Ok(insider.tasks(&Query::default()).await?.items.pop());
+    let task = eventually("the task", 90, listed).await?;
+    assert_eq!(task.tenant.as_deref(), Some("oost"));
+    office.listed(0).await?;
+    let refused = office.desk("anouk").act(&task.id, Operation::Claim).await;
+    assert_eq!(refused.unwrap_err().code(), code::UNKNOWN_TASK);
+
+    insider.act(&task.id, Operation::Claim).await?;
+    insider.act(&task.id, Operation::Complete { output: variables! { "akkoord": true } }).await?;
+    assert_eq!(engine.ended(&text(&started["id"])).await?["akkoord"], true);
+    Ok(())
+}
+
+async fn a_task_of_a_cmmn_case_is_claimed_here_and_completed_there(engine: Engine) -> Result<()> {
+    let office = Office::open(engine, &["USER"]).await?;
+    let Office { engine, key, group, .. } = &office;
+    let case = format!(
+        r#"<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL" xmlns:camunda="http://camunda.org/schema/1.0/cmmn" targetNamespace="test">
+           <case id="{key}" camunda:historyTimeToLive="1"><casePlanModel id="plan"><planItem id="item" definitionRef="toets"/>
+           <humanTask id="toets" name="Toetsen" camunda:candidateGroups="{group}"/></casePlanModel></case></definitions>"#
+    );
+    engine.upload("deployment/create", &[("file", "; filename=\"a.cmmn\"", &case)]).await?;
+    engine.post(&format!("case-definition/key/{key}/create"), json!({})).await?;
+
+    let (desk, _running) = (office.desk(&engine.name("dirk")), office.run());
+    let task = desk.act(&office.listed(1).await?[0].id, Operation::Claim).await?;
+    let refused = desk.act(&task.id, Operation::Complete { output: Variables::new() }).await;
+    assert_eq!(refused.unwrap_err().code(), code::ENDS_IN_ENGINE);
+    office.directly("complete", &task.id).await?;
+    let is_gone = async || Ok(desk.tasks(&Query::default()).await?.items.is_empty().then_some(()));
+    eventually("its end", 90, is_gone).await
 }

@@ -11,6 +11,7 @@ mod flowable;
 mod harvo;
 mod inbox;
 mod models;
+mod office;
 mod rig;
 mod stand_in;
 mod units;
@@ -35,7 +36,9 @@ use cases;
 fn main() {
     use EngineType::{Camunda7, Camunda8, Flowable};
     let common = every_engine::CASES;
-    let family = [common, every_engine::ON_REAL, camunda7::CASES, inbox::CASES].concat();
+    let family =
+        [common, every_engine::ON_REAL, camunda7::CASES, inbox::CASES, inbox::ON_CAMUNDA_7]
+            .concat();
     let mut trials = Vec::new();
     for (prefix, kind, needs, cases) in [
         ("stand_in::camunda7", Camunda7, &[][..], [common, worker_loop::CASES].concat()),
