@@ -35,7 +35,7 @@ struct Contender {
     replay: Replay,
     /// The time of each round, and the requests of a case.
     times: Samples,
-    requests: usize,
+    requests: Samples,
 }
 
 impl Way {
@@ -57,7 +57,8 @@ impl Contender {
         let line = Arc::new(line);
         let (cases, replay) =
             (Cases::new(backend, line.clone())?, Replay::new(backend, line.clone()).await?);
-        let contender = Self { way, line, cases, replay, times: Samples::default(), requests: 0 };
+        let (times, requests) = Default::default();
+        let contender = Self { way, line, cases, replay, times, requests };
         contender.case(&contender.cases.documents(1).await?[0]).await?;
         Ok(contender)
     }
@@ -76,7 +77,7 @@ impl Contender {
         let began = Instant::now();
         try_join_all(documents.iter().map(|document| self.case(document))).await?;
         self.times.push(milliseconds(began.elapsed()));
-        self.requests = self.line.take_count() / at_once;
+        self.requests.push(self.line.take_count() as f64 / at_once as f64);
         Ok(())
     }
 }
