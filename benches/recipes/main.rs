@@ -11,12 +11,13 @@ use bptl::{
     store::{Store, StoreConfig},
     variables,
 };
+use bptl_benches::{Samples, heading, row};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const STEPS: usize = 10;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 9;
 const WAITING: usize = 100_000;
 const USAGE: &str = "usage: recipe-speed analysis | waiting STORE_URL | warm OPERATON_URL | steps POSTGRES_URL [OPERATON_URL]";
 
@@ -61,25 +62,14 @@ async fn each<Done: Future<Output = Result>>(
     stream::iter(0..count).map(start).buffer_unordered(at_once).try_collect().await
 }
 
-/// The median steps a second of a few rounds, each from the first start to the last end.
-async fn rate(name: &str, instances: usize, round: impl AsyncFn() -> Result) -> Result<f64> {
-    let mut rates = Vec::new();
-    for _ in 0..ROUNDS {
-        let began = Instant::now();
-        round().await?;
-        rates.push((instances * STEPS) as f64 / began.elapsed().as_secs_f64());
-    }
-    rates.sort_by(f64::total_cmp);
-    println!(
-        "{name:58} {:7.0} steps/s  ({:.0} to {:.0})",
-        rates[ROUNDS / 2],
-        rates[0],
-        rates[ROUNDS - 1]
-    );
-    Ok(rates[ROUNDS / 2])
+/// Steps a second, from the first start to the last end.
+async fn rate(instances: usize, round: impl Future<Output = Result>) -> Result<f64> {
+    let began = Instant::now();
+    round.await?;
+    Ok((instances * STEPS) as f64 / began.elapsed().as_secs_f64())
 }
 
-async fn steps(name: &str, storage: impl Storage, instances: usize, at_once: usize) -> Result<f64> {
+async fn steps(storage: impl Storage, instances: usize) -> Result<f64> {
     let mut last = "Go".to_owned();
     let recipe =
         chain(Recipe::new("ten").event("Go", Event::new()), "s", STEPS, &mut last).end(last);
@@ -88,16 +78,16 @@ async fn steps(name: &str, storage: impl Storage, instances: usize, at_once: usi
         let instance = engine.instance("ten", uuid::Uuid::new_v4().to_string());
         Ok(instance.start_with(Message::new("Go", "1", Variables::new())).await.map(drop)?)
     };
-    let round = async || {
+    let round = async {
         let before = engine.count("ten", Status::Finished).await?;
-        each(instances, at_once, start).await?;
+        each(instances, operaton::CLIENTS, start).await?;
         while engine.count("ten", Status::Running).await? > 0 {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         assert_eq!(engine.count("ten", Status::Finished).await? - before, instances as u64);
         Ok(())
     };
-    let rate = rate(name, instances, round).await;
+    let rate = rate(instances, round).await;
     engine.stop(Duration::from_secs(5)).await;
     rate
 }
@@ -105,13 +95,23 @@ async fn steps(name: &str, storage: impl Storage, instances: usize, at_once: usi
 async fn side_by_side(postgres: &str, operaton: Option<&str>) -> Result {
     let (folder, open) = (tempfile::tempdir()?, |url: &str| Store::open(&StoreConfig::new(url)));
     let file = format!("sqlite:{}/bptl.db", folder.path().display());
-    steps("recipe, in memory", Memory::default(), 20_000, operaton::CLIENTS).await?;
-    steps("recipe, SQLite", open(&file)?, 4000, operaton::CLIENTS).await?;
-    let ours = steps("recipe, PostgreSQL", open(postgres)?, 4000, operaton::CLIENTS).await?;
-    if let Some(url) = operaton {
-        for theirs in operaton::measure(url).await? {
-            println!("a recipe on PostgreSQL runs {:.1} times as many", ours / theirs);
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        let mut rates = vec![("A recipe on PostgreSQL", steps(open(postgres)?, 4000).await?)];
+        if let Some(url) = operaton {
+            rates.extend(operaton::measure(url).await?);
         }
+        rates.push(("A recipe on SQLite", steps(open(&file)?, 4000).await?));
+        rates.push(("A recipe in memory", steps(Memory::default(), 20_000).await?));
+        rounds.push(rates);
+    }
+    let of = |at: usize| Samples::from_iter(rounds.iter().map(|rates| rates[at].1));
+    heading(
+        &format!("Instances of {STEPS} no-op steps, {ROUNDS} rounds"),
+        &["Engine", "Steps a second", "A recipe on PostgreSQL over that"],
+    );
+    for (at, (name, _)) in rounds[0].iter().enumerate() {
+        row(name, [of(at), of(0).over(&of(at))]);
     }
     Ok(())
 }

@@ -26,13 +26,16 @@ pub async fn warm_up(url: &str) -> Result {
     Ok(())
 }
 
-pub async fn measure(url: &str) -> Result<Vec<f64>> {
+/// The steps a second of each model, in one round.
+pub async fn measure(url: &str) -> Result<Vec<(&'static str, f64)>> {
     let (engine, mut rates) = (RealEngine::at(url)?, Vec::new());
     for (key, commits_each, instances) in MODELS {
-        let how =
-            if commits_each { "each step durable" } else { "nothing durable until the tenth step" };
-        let name = format!("Operaton, PostgreSQL, {how}");
-        rates.push(rate(&name, instances, async || round(&engine, key, instances).await).await?);
+        let name = if commits_each {
+            "Operaton, each step durable"
+        } else {
+            "Operaton, ten steps in one transaction"
+        };
+        rates.push((name, rate(instances, round(&engine, key, instances)).await?));
     }
     Ok(rates)
 }
