@@ -78,7 +78,9 @@ impl Engine {
             &[],
             None,
         )?);
-        let suffix = url.as_ref().map(|_| format!("-{:x}", fastrand::u64(..))).unwrap_or_default();
+        // Digits could be masked as a BSN.
+        let letters = String::from_iter([(); 12].map(|()| fastrand::lowercase()));
+        let suffix = url.as_ref().map(|_| format!("-{letters}")).unwrap_or_default();
         Ok(Self { kind, config, stand_in: url.is_none().then(StandIn::default), rest, suffix })
     }
 

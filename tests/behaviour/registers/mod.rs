@@ -78,7 +78,7 @@ fn use_real_time(host: &TestHost) {
     }
 }
 
-/// A name that no earlier run has left on a real server.
+/// A name that no earlier run has left on a real server. Digits could be masked as a BSN.
 fn unique(name: &str) -> String {
-    format!("{name}-{:08x}", fastrand::u32(..))
+    format!("{name}-{}", String::from_iter([(); 8].map(|()| fastrand::lowercase())))
 }
